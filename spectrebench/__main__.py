@@ -1,0 +1,3 @@
+from spectrebench._cli import main
+
+main()

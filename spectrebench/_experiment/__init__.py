@@ -1,0 +1,1 @@
+"""Bring targets, workloads, formats and the store together: probe, run, import and experiment."""

@@ -1,0 +1,91 @@
+"""Phoronix Test Suite results (composite.xml). Each system in the file is a config."""
+
+import json
+import re
+from xml.etree.ElementTree import Element
+
+from spectrebench import _units
+from spectrebench._errors import FormatError
+from spectrebench._formats.reading import Reading, xml_documents
+from spectrebench._system.state import Cpu, State, Vulnerabilities
+from spectrebench._system.status import Vulnerability
+
+_REWORDINGS = {
+    "Mitigation of ": "Mitigation: ",
+    "SSB": "Speculative Store Bypass",
+    "Clear buffers": "Clear CPU buffers",
+}
+
+
+def recognises(text: str) -> bool:
+    return "<PhoronixTestSuite>" in text
+
+
+def read(text: str) -> list[Reading]:
+    found = []
+    for root in xml_documents(text, "PhoronixTestSuite"):
+        states = {system.findtext("Identifier"): _state(system) for system in root.findall("System")}
+        notes: list[str] = []
+        names: set[str] = set()
+        readings = [reading for result in root.findall("Result") for reading in _read_result(result, names, notes)]
+        for reading in readings:
+            reading.state = states.get(reading.columns["config"])
+        if readings:
+            readings[0].notes = notes
+        found += readings
+    return found
+
+
+def _state(system: Element) -> State:
+    details = json.loads(system.findtext("JSON") or "{}") or {}
+    vulnerabilities = Vulnerabilities()
+    for name, line in re.findall(r"(?:^| \+ )([a-z0-9_]+): (.*?)(?= \+ [a-z0-9_]+: |$)", details.get("security", "")):
+        for theirs, ours in _REWORDINGS.items():
+            line = line.replace(theirs, ours)
+        vulnerabilities[name] = Vulnerability.from_text(line)
+    model = re.search(r"Processor: (.{1,200}?)(?: @| \(|,|$)", system.findtext("Hardware") or "")
+    kernel = re.search(r"Kernel: ([^\s,]+)", system.findtext("Software") or "")
+    return State(
+        cpu=Cpu(model=model[1] if model else None, microcode=details.get("cpu-microcode")),
+        vulnerabilities=vulnerabilities,
+        kernel=kernel[1] if kernel else None,
+        governor=details.get("cpu-scaling-governor"),
+    )
+
+
+def _read_result(result: Element, names: set[str], notes: list[str]) -> list[Reading]:
+    title, description, arguments, scale, proportion = (
+        (result.findtext(tag) or "").strip() for tag in ("Title", "Description", "Arguments", "Scale", "Proportion")
+    )
+    workload = f"{title}: {description}" if description else title
+    if result.findtext("DisplayFormat", "BAR_GRAPH") != "BAR_GRAPH" or proportion not in ("HIB", "LIB"):
+        notes.append(f"{workload} is not a figure with a direction, and is left out.")
+        return []
+    # One test can report in several scales, and two tests can differ only in their arguments.
+    for suffix in (scale, arguments):
+        workload = f"{workload} ({suffix})" if workload in names else workload
+    names.add(workload)
+    unit, factor = _units.to_base(scale)
+    found = []
+    for entry in result.findall("Data/Entry"):
+        config, value = entry.findtext("Identifier"), (entry.findtext("Value") or "").strip()
+        if not config:
+            raise FormatError(f"an entry of {workload} names no system. Save the result file unchanged.")
+        if not value:
+            notes.append(f"{workload} failed on {config}, and is left out.")
+            continue
+        columns = {"config": config, "unit": unit, "higher_is_better": proportion == "HIB"}
+        if not result.findtext("Identifier"):  # install time and size describe no benchmark
+            columns["primary"] = False
+        found += [
+            Reading(
+                workload,
+                {_units.metric_for(scale): float(repeat) * factor},
+                {"arguments": arguments},
+                "phoronix-test-suite",
+                result.findtext("AppVersion"),
+                columns=columns,
+            )
+            for repeat in ((entry.findtext("RawString") or "").strip() or value).split(":")
+        ]
+    return found

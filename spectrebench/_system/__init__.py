@@ -1,0 +1,1 @@
+"""A machine's mitigation state, and the catalogue of mitigations."""

@@ -1,0 +1,90 @@
+"""What every target offers, built on running one shell script."""
+
+import re
+import shlex
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from spectrebench._errors import CommandError, InputError
+from spectrebench._system import procfs
+from spectrebench._system.state import State
+
+
+@dataclass(frozen=True)
+class Completed:
+    code: int
+    stdout: str
+    stderr: str
+
+    @classmethod
+    def from_bytes(cls, code: int, stdout: bytes, stderr: bytes) -> "Completed":
+        return cls(code, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
+
+    def check(self, what: str) -> "Completed":
+        if self.code:
+            lines = (self.stderr.strip() or self.stdout.strip()).splitlines()
+            raise CommandError(f"{what} failed with status {self.code}: {' / '.join(lines[-4:])[-600:]}")
+        return self
+
+
+class Target(ABC):
+    #: The `host` that its measurements carry, where the machine's own name will not do.
+    name: str | None = None
+    #: Where tests work unless the user says otherwise.
+    default_directory = "."
+    #: Caveats that hold for all that is measured here.
+    notes: tuple[str, ...] = ()
+    emulated = False
+
+    @abstractmethod
+    def execute(self, script: str, timeout: float | None = None) -> Completed:
+        """Run a shell script. If this call ends early, however it ends, so does the script."""
+
+    @abstractmethod
+    def write(self, path: str, content: bytes | Path) -> None:
+        """Create a file that only its owner can read."""
+
+    @abstractmethod
+    def cleaning_up(self, script: str) -> AbstractContextManager[None]:
+        """Run `script` when the block ends, even if this process is killed first."""
+
+    def output(self, script: str, what: str, timeout: float | None = None) -> str:
+        return self.execute(script, timeout).check(what).stdout
+
+    def succeeds(self, script: str) -> bool:
+        return self.execute(script).code == 0
+
+    def probe(self) -> State:
+        listing = self.execute(f"cd / && grep -sH '' {' '.join(procfs.FILES)}", timeout=120).stdout
+        files: dict[str, list[str]] = {}
+        for line in listing.splitlines():
+            path, _, text = line.partition(":")
+            files.setdefault(path, []).append(text)
+        state = procfs.parse({path: "\n".join(lines) for path, lines in files.items()})
+        return replace(state, host=self.name or state.host, emulated=state.emulated or self.emulated)
+
+    def require(self, programs: Mapping[str, str]) -> None:
+        """Check for programs, given with the Debian package that holds each."""
+        script = f'for name in {shlex.join(programs)}; do command -v "$name" >/dev/null || echo "$name"; done'
+        if missing := self.execute(script).stdout.split():
+            packages = " ".join(dict.fromkeys(programs[name] for name in missing))
+            raise InputError(
+                f"{', '.join(missing)} is not installed{f' on {self.name}' * bool(self.name)}. "
+                f"Install the package {packages} (on Debian and Ubuntu: apt install {packages})."
+            )
+
+    @contextmanager
+    def scratch(self, parent: str) -> Iterator[str]:
+        """A new folder of our own inside `parent`, removed afterwards."""
+        made = self.execute(f'cd -- {shlex.quote(parent)} && mktemp -d "$PWD/spectrebench-XXXXXXXX"')
+        if made.code:
+            cause = re.split(r": (?=[A-Z])", made.stderr.strip())[-1]
+            raise InputError(f"Cannot create a test folder in {parent}: {cause}. Choose a writable --directory.")
+        folder = made.stdout.removesuffix("\n")
+        # A job that is being killed at the same moment may still add a file.
+        remove = f"rm -rf -- {shlex.quote(folder)}"
+        with self.cleaning_up(f"{remove} || {{ sleep 2; {remove}; }}"):
+            yield folder

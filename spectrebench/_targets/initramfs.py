@@ -1,0 +1,118 @@
+"""A small initramfs that turns the host's file system into a guest's, and takes commands."""
+
+import gzip
+import lzma
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from spectrebench._errors import InputError
+
+_MODULES = ("virtio_pci", "virtio_blk", "virtio_console", "9pnet_virtio", "9p", "overlay", "crc32c_generic", "ext4")
+SCRATCH = "/mnt/spectrebench-scratch"
+EXCHANGE = "/run/exchange"
+
+# The host's files are read-only below a RAM overlay. Scripts and their output travel through a
+# shared folder, and a serial port carries only "go" and the exit status.
+_INIT = f"""\
+#!/bin/busybox sh
+/bin/busybox --install -s /bin
+mkdir -p /dev /lower /upper /new
+mount -t devtmpfs dev /dev
+for module in /modules/*; do [ -e "$module" ] && insmod "$module"; done
+set -e
+nine="trans=virtio,version=9p2000.L,msize=512000"
+mount -t 9p -o "$nine,ro,cache=loose" root /lower
+mount -t tmpfs upper /upper
+mkdir /upper/data /upper/work
+mount -t overlay -o lowerdir=/lower,upperdir=/upper/data,workdir=/upper/work root /new
+mkdir -p /new/proc /new/sys /new/dev /new/run /new{SCRATCH}
+mount -t proc proc /new/proc
+mount -t sysfs sys /new/sys
+mount -t devtmpfs dev /new/dev
+mount -t tmpfs run /new/run
+mkdir -p /new/dev/shm /new{EXCHANGE} /new/run/tmp
+chmod 1777 /new/run/tmp
+ln -s /proc/self/fd /new/dev/fd
+ln -s fd/0 /new/dev/stdin; ln -s fd/1 /new/dev/stdout; ln -s fd/2 /new/dev/stderr
+mount -t tmpfs -o mode=1777 shm /new/dev/shm
+mount -t 9p -o "$nine" exchange /new{EXCHANGE}
+mount -t ext4 /dev/vda /new{SCRATCH}
+chmod 1777 /new{SCRATCH}
+ip link set lo up
+until ls /dev/vport*p1 >/dev/null 2>&1; do sleep 0.1; done
+exec 3<>$(ls /dev/vport*p1)
+set +e
+export LC_ALL=C HOME=/root TMPDIR=/run/tmp
+echo ready >&3
+while read -r _ <&3; do
+    chroot /new /bin/sh {EXCHANGE}/script </dev/null >/new/run/stdout 2>/new/run/stderr 3>&-
+    status=$?
+    cat /new/run/stdout >/new{EXCHANGE}/stdout
+    cat /new/run/stderr >/new{EXCHANGE}/stderr
+    echo $status >&3
+done
+poweroff -f
+"""
+
+
+@dataclass(frozen=True)
+class Kernel:
+    image: Path
+    modules: Path
+
+    @classmethod
+    def locate(cls, image: Path) -> "Kernel":
+        """An image named vmlinuz-RELEASE, whose modules lie where a package puts them."""
+        try:
+            image = image.expanduser().resolve(strict=True)
+            image.open("rb").close()
+        except OSError as error:
+            raise InputError(
+                f"Cannot read the kernel image {image}: {error.strerror}. Set target.kernel to a readable "
+                "vmlinuz-RELEASE; `make kernel` unpacks the distribution's into .cache/kernel/vmlinuz."
+            ) from error
+        release = image.name.partition("-")[2]
+        folders = [image.parent.parent / prefix / "modules" / release for prefix in ("lib", "usr/lib")]
+        return cls(image, next((folder for folder in folders if folder.is_dir()), folders[0]))
+
+
+def build(kernel: Kernel, busybox: Path, folder: Path) -> Path:
+    tree = folder / "initramfs"
+    for name in ("bin", "modules"):
+        (tree / name).mkdir(parents=True)
+    shutil.copy(busybox, tree / "bin/busybox")
+    (tree / "init").write_text(_INIT)
+    (tree / "init").chmod(0o755)
+    available = {path.name.partition(".")[0].replace("-", "_"): path for path in kernel.modules.rglob("*.ko*")}
+    loaded: dict[str, bytes] = {}
+    for name in _MODULES:
+        _add_module(name, available, loaded)
+    for position, (name, content) in enumerate(loaded.items()):
+        (tree / f"modules/{position:02}-{name}.ko").write_bytes(content)
+    names = "\n".join(str(path.relative_to(tree)) for path in sorted(tree.rglob("*")))
+    archive = folder / "initramfs.cpio"
+    with archive.open("wb") as stream:
+        command = ["busybox", "cpio", "-o", "-H", "newc"]
+        subprocess.run(command, input=names.encode(), stdout=stream, stderr=subprocess.PIPE, cwd=tree, check=True)
+    return archive
+
+
+def _add_module(name: str, available: dict[str, Path], loaded: dict[str, bytes]) -> None:
+    """Add a module after those it needs. An unpacked package has no modules.dep to ask."""
+    if name in loaded or name not in available:  # absent where it is built in
+        return
+    path = available[name]
+    if path.suffix == ".zst":
+        content = pa.input_stream(path, compression="zstd").read()
+    else:
+        unpack = {".xz": lzma.decompress, ".gz": gzip.decompress}.get(path.suffix, bytes)
+        content = unpack(path.read_bytes())
+    needs = re.search(rb"\0depends=([\w,-]*)\0", content)
+    for need in needs[1].decode().split(",") if needs else []:
+        _add_module(need.replace("-", "_"), available, loaded)
+    loaded[name] = content

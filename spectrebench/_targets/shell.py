@@ -1,0 +1,119 @@
+"""Targets reached by starting a process here: this machine's shell, or ssh."""
+
+import base64
+import shlex
+import subprocess
+import tempfile
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from spectrebench._errors import CommandError, InputError, TargetError
+from spectrebench._targets.base import Completed, Target
+
+# The script's standard input is a lifeline: when it closes, because we were interrupted or killed
+# or the connection dropped, the script's whole process group ends.
+_ON_LIFELINE = """\
+export LC_ALL=C PATH="$PATH:/usr/sbin:/sbin"
+exec 3<&0
+setsid sh -c {script} </dev/null 3<&- &
+job=$!
+{{ read -r _ <&3; kill -s TERM -- -$job; sleep 5; kill -s KILL -- -$job; }} >/dev/null 2>&1 &
+watcher=$!
+wait $job 2>/dev/null
+status=$?
+kill -s KILL -- $watcher -$job 2>/dev/null
+exit $status
+"""
+# The janitor keeps a stack of clean-ups. It runs one on request, and the rest, newest first, when its
+# input closes: so a server stops before its folder goes, even if we were killed.
+_JANITOR = """\
+export LC_ALL=C PATH="$PATH:/usr/sbin:/sbin"
+trap '' HUP INT TERM PIPE
+pop() { sh -c "$(printf %s "$1" | base64 -d)" </dev/null >/dev/null 2>&1; }
+while read -r line; do
+    if [ -n "$line" ]; then set -- "$line" "$@"; else pop "$1"; shift; echo; fi
+done
+for line; do pop "$line"; done
+"""
+
+
+class ShellTarget(Target):
+    _janitor: "subprocess.Popen[bytes] | None" = None
+
+    @abstractmethod
+    def command(self, script: str) -> list[str]:
+        """The local command line that runs `script` in the target's shell."""
+
+    def check_transport(self, completed: Completed) -> Completed:
+        return completed
+
+    def _start(self, script: str, stdin: int | IO[bytes], output: int) -> "subprocess.Popen[bytes]":
+        # A session of its own keeps the terminal's Ctrl-C from racing our orderly stop.
+        try:
+            return subprocess.Popen(
+                self.command(script), stdin=stdin, stdout=output, stderr=output, start_new_session=True
+            )
+        except FileNotFoundError as error:
+            raise InputError(f"{error.filename} is not installed. Measuring needs Linux, or ssh to it.") from error
+
+    def _run(self, script: str, stdin: int | IO[bytes], timeout: float | None) -> Completed:
+        process = self._start(script, stdin, subprocess.PIPE)
+        lifeline, process.stdin = process.stdin, None  # communicate() would close it
+        try:
+            stdout, stderr = process.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            raise CommandError(f"A command was stopped after its limit of {timeout:g} s.") from None
+        finally:
+            process.stdin = lifeline
+            _finish(process, 20)
+        return self.check_transport(Completed.from_bytes(process.returncode, stdout, stderr))
+
+    def execute(self, script: str, timeout: float | None = None) -> Completed:
+        return self._run(_ON_LIFELINE.format(script=shlex.quote(script)), subprocess.PIPE, timeout)
+
+    def write(self, path: str, content: bytes | Path) -> None:
+        with content.open("rb") if isinstance(content, Path) else tempfile.TemporaryFile() as source:
+            if isinstance(content, bytes):
+                source.write(content)
+                source.seek(0)
+            self._run(f"umask 077; cat > {shlex.quote(path)}", source, None).check(f"Writing {path}")
+
+    @contextmanager
+    def cleaning_up(self, script: str) -> Iterator[None]:
+        outermost = self._janitor is None
+        janitor = self._janitor = self._janitor or self._start(_JANITOR, subprocess.PIPE, subprocess.PIPE)
+        try:
+            _tell(janitor, base64.b64encode(script.encode()))
+            yield
+        finally:
+            done = _tell(janitor, b"") and janitor.stdout is not None and janitor.stdout.readline()
+            if outermost:
+                self._janitor = None
+                _finish(janitor, 20)
+            if not done:  # its connection dropped, and the far end may not know yet
+                with suppress(TargetError):
+                    self.execute(script)
+
+
+def _tell(janitor: "subprocess.Popen[bytes]", line: bytes) -> bool:
+    assert janitor.stdin
+    try:
+        janitor.stdin.write(line + b"\n")
+        janitor.stdin.flush()
+    except BrokenPipeError:
+        return False
+    return True
+
+
+def _finish(process: "subprocess.Popen[bytes]", patience: float) -> None:
+    for pipe in filter(None, (process.stdin, process.stdout, process.stderr)):
+        with suppress(OSError):
+            pipe.close()
+    try:
+        process.wait(patience)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()

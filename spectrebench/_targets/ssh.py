@@ -1,0 +1,36 @@
+"""A server reached through the user's own OpenSSH set-up."""
+
+import shlex
+
+from spectrebench._errors import InputError, TargetError
+from spectrebench._targets.base import Completed
+from spectrebench._targets.shell import ShellTarget
+from spectrebench._text import PathLike
+
+# Host-key checking, keys, agent and jump hosts are left to the user's configuration.
+_OPTIONS = ("BatchMode=yes", "ConnectTimeout=20", "ServerAliveInterval=15", "ServerAliveCountMax=8", "RequestTTY=no")
+_SSH_FAILED = 255
+
+
+class SshTarget(ShellTarget):
+    def __init__(self, destination: str, config_file: PathLike | None = None) -> None:
+        if not destination or destination.startswith("-") or len(destination.split()) != 1:
+            raise InputError(f"{destination!r} is not an SSH destination. Write it like db1 or root@db1.")
+        self.destination = destination
+        self.name = destination.rpartition("@")[2]
+        self.ssh = ["ssh", *(["-F", str(config_file)] if config_file else [])]
+
+    def command(self, script: str) -> list[str]:
+        options = [f"-o{option}" for option in _OPTIONS]
+        # The script's own 255 must not pass for a lost connection.
+        guarded = f"sh -c {shlex.quote(script)}; status=$?; exit $((status == {_SSH_FAILED} ? 254 : status))"
+        return [*self.ssh, *options, "--", self.destination, f"sh -c {shlex.quote(guarded)}"]
+
+    def check_transport(self, completed: Completed) -> Completed:
+        if completed.code == _SSH_FAILED:
+            cause = " / ".join(completed.stderr.strip().splitlines()[-2:]) or "the connection closed"
+            raise TargetError(
+                f"Cannot reach {self.destination}: {cause.rstrip('.')}. "
+                f"Check that `{shlex.join([*self.ssh, self.destination])} true` works without a prompt."
+            )
+        return completed

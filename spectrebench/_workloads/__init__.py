@@ -1,0 +1,1 @@
+"""One module for each benchmark tool: prepare, command line, clean up. Suites are data."""

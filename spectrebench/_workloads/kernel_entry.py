@@ -1,0 +1,90 @@
+"""The cost of entering the kernel, in operations a second, from compiled loops."""
+
+import re
+import shlex
+from contextlib import ExitStack
+from functools import partial
+from typing import ClassVar, Literal
+
+from spectrebench._errors import FormatError, InputError
+from spectrebench._formats import fio_json
+from spectrebench._formats.reading import Reading
+from spectrebench._targets import disks
+from spectrebench._toml import Strict
+from spectrebench._workloads.driver import Driver, Job, Outcome
+from spectrebench._workloads.fio import fill, fio_command
+
+# Ubuntu's `perf` refuses to start unless its package matches the running kernel; any build will do.
+_FIND_PERF = 'for perf in perf /usr/lib/linux-tools/*/perf; do "$perf" --version >/dev/null 2>&1 && echo "$perf" && break; done'
+# On one CPU, so that the two processes really take turns and neither waits for a wake-up.
+_PINNED = "taskset -c $(sed -n 's/^Cpus_allowed_list:[^0-9]*\\([0-9]*\\).*/\\1/p' /proc/self/status)"
+_BENCHES = {"getppid": "syscall basic", "context-switch": "sched pipe"}
+_TOUCHED_BYTES = 64
+
+
+class KernelEntrySpec(Strict):
+    entry: Literal["getppid", "context-switch", "page-fault"]
+
+
+class KernelEntryDriver(Driver[KernelEntrySpec]):
+    tool = "syscalls"
+    spec = KernelEntrySpec
+    needs: ClassVar = {"perf": "linux-perf", "fio": "fio", "taskset": "util-linux"}
+    uses_disk = False
+
+    def check(self) -> None:
+        self._perf = shlex.quote(self.target.execute(_FIND_PERF).stdout.strip())
+        if self._perf == "''":
+            raise InputError("perf is not installed. Install the package linux-perf (Ubuntu: linux-tools-generic).")
+        self.target.require({name: package for name, package in self.needs.items() if name != "perf"})
+        self._size = max((self.settings.size or 2**28) // 2**20, 1) * 2**20
+        disks.inspect(self.target, disks.RAM_DISK).require_room(self._size)
+
+    def prepare(self, stack: ExitStack) -> None:
+        self.find_version(f"{self._perf} --version")
+        self._page = int(self.target.output("getconf PAGESIZE", "getconf"))
+        self.folder = stack.enter_context(self.target.scratch(disks.RAM_DISK))
+        fill(self, "data", self._size, "psync", direct=False)
+        # perf counts loops, not seconds, so a short trial sets the count.
+        self._loops = {
+            spec.entry: max(1000, round(self._bench(spec.entry, 5000)[0] * self.settings.runtime))
+            for spec in self.specs
+            if spec.entry in _BENCHES
+        }
+
+    def jobs(self) -> list[Job]:
+        runtime = self.settings.runtime
+        return [
+            Job(spec.entry, partial(self._measure, spec.entry), "rate", runtime, {"runtime": runtime})
+            if spec.entry in _BENCHES
+            else Job(spec.entry, self._measure_faults, "rate", 0.5, {"size": self._size})
+            for spec in self.specs
+        ]
+
+    def _bench(self, entry: str, loops: int) -> tuple[float, str]:
+        command = f"{_PINNED} {self._perf} bench {_BENCHES[entry]} -l {min(loops, 2**31 - 1)}"
+        output = self.target.output(command, "perf bench", self.time_limit())
+        if not (rate := re.search(r"(\d+) ops/sec", output)):
+            raise FormatError("perf bench printed no rate.")
+        return float(rate[1]), output
+
+    def _measure(self, entry: str) -> Outcome:
+        rate, output = self._bench(entry, self._loops[entry])
+        return Outcome(Reading("", {"rate": rate}), output)
+
+    def _measure_faults(self) -> Outcome:
+        """Write a few bytes to each page of a fresh mapping, so that each write is one minor fault."""
+        pages = self._size // self._page
+        job = {
+            "filename": "data",
+            "size": self._size,
+            "ioengine": "mmap",
+            "rw": f"write:{self._page - _TOUCHED_BYTES}",
+            "bs": _TOUCHED_BYTES,
+            "number_ios": pages,
+        }
+        output = self.in_folder(fio_command(job), self.time_limit()).check("fio").stdout
+        report = fio_json.documents(output)[0]["jobs"][0]
+        if report["minf"] < 0.9 * report["write"]["total_ios"]:
+            raise FormatError(f"only {report['minf']} of {pages} writes faulted: {disks.RAM_DISK} uses huge pages.")
+        return Outcome(Reading("", {"rate": 1e9 / report["write"]["clat_ns"]["mean"]}), output)

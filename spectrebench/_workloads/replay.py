@@ -1,0 +1,99 @@
+"""Application-like storage work: fio replays a trace, pauses included."""
+
+import hashlib
+from contextlib import ExitStack
+from functools import partial
+from typing import ClassVar, Self
+
+from pydantic import Field, model_validator
+
+from spectrebench._errors import FormatError, InputError
+from spectrebench._formats import fio_json
+from spectrebench._formats.reading import Reading
+from spectrebench._toml import LocalPath, Name, Strict
+from spectrebench._workloads import traces
+from spectrebench._workloads.driver import COUNT_READS, Driver, Job, Outcome, cache_notes
+from spectrebench._workloads.fio import fill, fio_command
+
+_FIRST_WITH_TIMESTAMPS = (3, 31)
+
+
+class ReplaySpec(Strict):
+    name: Name
+    trace: LocalPath | None = None
+    phases: list[traces.Phase] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.trace) == bool(self.phases):
+            raise ValueError("give either trace or phases")
+        return self
+
+
+class ReplayDriver(Driver[ReplaySpec]):
+    tool = "replay"
+    spec = ReplaySpec
+    needs: ClassVar = {"fio": "fio"}
+    accepts = frozenset({"trace"})
+    raw_suffix = "json"
+
+    def check(self) -> None:
+        super().check()
+        self.find_version("fio --version")
+        if tuple(int(part) for part in str(self.version).partition("-")[0].split(".")[:2]) < _FIRST_WITH_TIMESTAMPS:
+            raise InputError(f"Replay with pauses needs fio 3.31 or later, and this is {self.version}. Upgrade fio.")
+        if trace := self.settings.options.trace:
+            self.specs = [ReplaySpec(name=f"replay-{trace.stem}", trace=trace)]
+        self._size = max((self.settings.size or 2**30) // 2**20, 1) * 2**20
+        self._direct = not (self.disk and self.disk.in_memory)
+        self._traces = [traces.fitted(self._requests(spec), self._size) for spec in self.specs]
+
+    def _requests(self, spec: ReplaySpec) -> list[traces.Request]:
+        if not spec.trace:
+            return traces.generate(spec.phases, self.settings.runtime, self._size)
+        requests = traces.read_log(spec.trace)
+        if not self.settings.options.quick:
+            return requests
+        end = requests[0].microsecond + self.settings.runtime * 1e6
+        return [request for request in requests[:5000] if request.microsecond <= end]
+
+    def footprint(self) -> int:
+        return self._size
+
+    def prepare(self, stack: ExitStack) -> None:
+        super().prepare(stack)
+        self._direct = fill(self, "data", self._size, "psync", self._direct)
+        for number, requests in enumerate(self._traces):
+            self.target.write(f"{self.folder}/trace{number}", traces.iolog(requests).encode())
+
+    def jobs(self) -> list[Job]:
+        return [
+            Job(
+                spec.name,
+                partial(self._measure, number),
+                "duration",
+                requests[-1].microsecond / 1e6 + 0.5,
+                {
+                    "engine": "psync",
+                    "direct": self._direct,
+                    "size": self._size,
+                    "trace": "recorded" if spec.trace else "generated",
+                    "trace_digest": hashlib.sha256(traces.iolog(requests).encode()).hexdigest()[:12],
+                },
+                writes=sum(request.length for request in requests if request.action == "write"),
+            )
+            for number, (spec, requests) in enumerate(zip(self.specs, self._traces, strict=True))
+        ]
+
+    def _measure(self, number: int) -> Outcome:
+        command = fio_command({"read_iolog": f"trace{number}", "ioengine": "psync", "direct": self._direct})
+        result = self.in_folder(f"{command} || exit\n({COUNT_READS}) >&2").check("fio")
+        job = fio_json.documents(result.stderr + result.stdout)[0]["jobs"][0]
+        moved = job["read"]["io_bytes"] + job["write"]["io_bytes"]
+        if moved != sum(request.length for request in self._traces[number]):
+            raise FormatError("fio did not replay the whole trace.")
+        # One request is in flight at a time, so the latencies add up to the time spent busy.
+        busy = sum(job[kind]["lat_ns"]["mean"] * job[kind]["lat_ns"]["N"] for kind in ("read", "write", "sync")) / 1e9
+        metrics = {"duration": job["job_runtime"] / 1000, "busy_throughput": moved / busy}
+        notes = cache_notes(result.stderr, job["read"]["io_bytes"], self.disk)
+        return Outcome(Reading("", metrics, notes=notes), result.stdout)

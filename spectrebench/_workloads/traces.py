@@ -1,0 +1,120 @@
+"""I/O traces: generated from phases, or read from a user's fio log, and written for fio to replay."""
+
+import itertools
+import random
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field
+
+from spectrebench._errors import InputError
+from spectrebench._text import decode, read_bytes
+from spectrebench._toml import Count, Size, Strict
+
+_ALIGNMENT = 4096
+_MAX_REQUEST = 64 * 2**20
+_MAX_SECONDS = 86400
+
+
+class Request(NamedTuple):
+    microsecond: int
+    action: str
+    offset: int
+    length: int
+
+
+class Phase(Strict):
+    """A burst of like requests, and the pause after it."""
+
+    rw: Literal["read", "write", "randread", "randwrite"]
+    block_size: Size
+    count: Count
+    #: Milliseconds.
+    idle: Annotated[float, Field(ge=0, le=60_000)] = 0
+    sync: bool = False
+
+
+def _aligned(size: int) -> int:
+    return -(-size // _ALIGNMENT) * _ALIGNMENT
+
+
+def generate(phases: list[Phase], seconds: float, size: int) -> list[Request]:
+    """The phases, over and over until their pauses add up to `seconds`. Always the same trace."""
+    rounds = max(1, round(seconds * 1000 / max(sum(phase.idle for phase in phases), 10)))
+    # random() is the one method whose sequence Python promises to keep.
+    draw = random.Random(0).random
+    requests = []
+    clock = 0
+    for phase in itertools.chain.from_iterable(itertools.repeat(phases, rounds)):
+        offset = int(draw() * size)
+        for _ in range(phase.count):
+            offset = int(draw() * size) if phase.rw.startswith("rand") else offset + phase.block_size
+            requests.append(Request(clock, phase.rw.removeprefix("rand"), offset, phase.block_size))
+        requests += [Request(clock, "datasync", 0, 0)] * phase.sync
+        clock += round(phase.idle * 1000)
+    return requests
+
+
+def read_log(path: Path) -> list[Request]:
+    """A version 2 or 3 iolog, with its files laid end to end. Their names are dropped."""
+    entries = list(_entries(path))
+    if not any(request.length for _, request in entries):
+        raise InputError(f"{path} holds no read or write. Record it with fio's write_iolog.")
+    extents: dict[str, int] = {}
+    for file, request in entries:
+        extents[file] = max(extents.get(file, 0), _aligned(request.offset + request.length))
+    starts = dict(zip(extents, itertools.accumulate(extents.values(), initial=0), strict=False))
+    return [request._replace(offset=starts[file] + request.offset) for file, request in entries]
+
+
+def _entries(path: Path) -> Iterator[tuple[str, Request]]:
+    lines = [(number, line.split()) for number, line in enumerate(decode(read_bytes(path)).splitlines(), 1)]
+    lines = [line for line in lines if line[1]]
+    header = " ".join(lines[0][1]).lower() if lines else ""
+    if header not in ("fio version 2 iolog", "fio version 3 iolog"):
+        raise InputError(f"{path} does not start with 'fio version 2 iolog' or 3. Record it with fio's write_iolog.")
+    clock = 0
+    for number, words in lines[1:]:
+        try:
+            if "3" in header:
+                clock, words = max(clock, int(words[0])), words[1:]
+            if words[-1] in ("add", "open", "close"):
+                continue
+            *name, action, offset, length = words
+            request = Request(clock, action, int(offset), int(length))
+        except (ValueError, IndexError) as error:
+            raise InputError(f"Line {number} of {path} is not 'file action offset length'.") from error
+        if action == "wait":
+            clock += request.offset
+        elif action not in ("read", "write", "sync", "datasync"):
+            raise InputError(f"Line {number} of {path} has the action {action!r}, which is not replayed. Remove it.")
+        elif min(request.offset, request.length) < 0 or request.length > _MAX_REQUEST or clock > _MAX_SECONDS * 1e6:
+            raise InputError(f"Line {number} of {path} is negative, over 64 MiB or over a day into the trace.")
+        elif "sync" in action:
+            yield " ".join(name), Request(clock, action, 0, 0)
+        elif request.length:
+            yield " ".join(name), request
+
+
+def fitted(requests: list[Request], size: int) -> list[Request]:
+    """The requests aligned for direct I/O and wrapped into a file of `size` bytes."""
+    if max(request.length for request in requests) > size:
+        raise InputError("A request in the trace is larger than the test file. Raise --size.")
+    start = requests[0].microsecond
+    return [
+        Request(
+            request.microsecond - start,
+            request.action,
+            min(request.offset % size // _ALIGNMENT * _ALIGNMENT, size - _aligned(request.length)),
+            _aligned(request.length),
+        )
+        for request in requests
+    ]
+
+
+def iolog(requests: list[Request]) -> str:
+    """Version 3, because fio does not wait for version 2's pauses as its manual says."""
+    lines = (f"{clock} data {action} {offset} {length}" for clock, action, offset, length in requests)
+    closing = f"{requests[-1].microsecond} data close\n"
+    return "\n".join(["fio version 3 iolog", "0 data add", "0 data open", *lines, closing])
