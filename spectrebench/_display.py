@@ -38,7 +38,11 @@ class TextTable:
         from rich.text import Text
 
         table = Table(
-            box=box.SIMPLE_HEAD, show_header=any(self.header), show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
+            box=box.SIMPLE_HEAD,
+            show_header=any(self.header),
+            show_edge=False,
+            pad_edge=False,
+            padding=(0, 1, 0, 0),
         )
         for name, numeric in zip(self.header, self._numeric_columns(), strict=True):
             table.add_column(Text(printable(name)), justify="right" if numeric else "left", overflow="fold")

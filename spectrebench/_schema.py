@@ -88,7 +88,9 @@ def to_frame(table: pa.Table) -> pd.DataFrame:
     if "labels" in frame and table["labels"].null_count < len(table):
         codes, texts = factorize(frame, "labels")
         labels = pd.DataFrame([from_json(text) for text in texts])
-        frame = frame.join(labels[labels.columns.difference(frame.columns)].iloc[codes].set_index(frame.index))
+        frame = frame.join(
+            labels[labels.columns.difference(frame.columns)].iloc[codes].set_index(frame.index)
+        )
     return frame
 
 
@@ -169,8 +171,11 @@ def complete(frame: pd.DataFrame, higher_is_better: bool | None = None) -> pd.Da
     _choose_primaries(kinds)
     changed: dict[str, Any] = {}
     for column in columns[1:]:
-        if any(old[column] is not new[column] and (column not in ("metric", "unit") or old[column] != new[column])
-               for old, new in zip(given, kinds, strict=True)):
+        if any(
+            old[column] is not new[column]
+            and (column not in ("metric", "unit") or old[column] != new[column])
+            for old, new in zip(given, kinds, strict=True)
+        ):
             filled = pd.Series([kind[column] for kind in kinds])
             filled = filled if filled.dtype == bool else filled.astype("category")
             changed[column] = filled.array.take(kind_of_row)

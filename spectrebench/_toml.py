@@ -4,7 +4,15 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+)
 
 from spectrebench._errors import InputError
 from spectrebench._text import PathLike, decode, read_bytes
@@ -66,5 +74,7 @@ def _keys(model: type[BaseModel], location: tuple[int | str, ...]) -> list[str]:
         if isinstance(step, str) and step in model.model_fields:
             annotation = model.model_fields[step].annotation
             kinds = (annotation, *getattr(annotation, "__args__", ()))
-            model = next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)), model)
+            model = next(
+                (kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)), model
+            )
     return list(model.model_fields)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -10,18 +10,30 @@ import pandas as pd
 import pyarrow as pa
 
 from spectrebench._errors import FormatError, InputError, warn
+from spectrebench._experiment.ledger import Ledger, fingerprints, split
 from spectrebench._experiment.probing import probe
 from spectrebench._formats.detection import read_measurements
 from spectrebench._formats.table import Hints
-from spectrebench._schema import FORMAT_VERSION, SCHEMA, Row, combine, from_json, records, to_frame, to_json, truth
+from spectrebench._schema import (
+    FORMAT_VERSION,
+    SCHEMA,
+    Row,
+    combine,
+    from_json,
+    records,
+    to_frame,
+    to_json,
+    truth,
+)
 from spectrebench._store import reading, writing
 from spectrebench._store.location import RunName, Store, run_id
 from spectrebench._system.state import State, columns
-from spectrebench._text import PathLike, counted, listing, read_bytes
+from spectrebench._text import PathLike, read_bytes
+from spectrebench._units import parse_size
 
 Paths = PathLike | Iterable[PathLike]
-# What makes two imported values the same evidence.
-_EVIDENCE = ["workload", "metric", "value", "repeat"]
+# An imported run's id ends in this much of a hash, and a measured one's in less.
+_TAG_LENGTH = 16
 
 
 @dataclass(frozen=True)
@@ -50,7 +62,9 @@ def read(
     `unit` and `higher_is_better` settle what a table leaves open.
     """
     given = {"config": config, "boot": boot, "host": host, "device": device}
-    runs = _without_duplicates(_read_all(paths, given, system, Hints(decimal, unit, higher_is_better)), [])
+    runs = _without_duplicates(
+        _read_all(paths, given, system, Hints(decimal, unit, higher_is_better)), Ledger()
+    )
     return to_frame(pa.concat_tables(run.table for run in runs))
 
 
@@ -75,12 +89,18 @@ def import_files(
     destination = Store(store)
     given = {"config": config, "boot": boot, "host": host, "device": device}
     runs = _read_all(paths, given, system, Hints(decimal, unit, higher_is_better))
-    stored = reading.read_files(destination, [name for name in destination.run_files() if _is_import(name)], [])
-    runs = _without_duplicates(runs, [stored])
+    stored = reading.read_files(
+        destination, [name for name in destination.run_files() if _is_import(name)], []
+    )
+    runs = _without_duplicates(runs, Ledger(stored))
     tables = []
     for run in runs:
-        raw = writing.write_raw(destination, run.table["run"][0].as_py(), f"source-{run.path.stem}.{run.path.suffix}", run.content)
-        tables.append(run.table.set_column(SCHEMA.get_field_index("raw"), "raw", pa.repeat(raw, len(run.table))))
+        raw = writing.write_raw(
+            destination, run.table["run"][0].as_py(), f"source-{run.path.stem}.{run.path.suffix}", run.content
+        )
+        tables.append(
+            run.table.set_column(SCHEMA.get_field_index("raw"), "raw", pa.repeat(raw, len(run.table)))
+        )
         writing.write_run(destination, tables[-1])
     return to_frame(pa.concat_tables(tables or [SCHEMA.empty_table()]))
 
@@ -90,20 +110,17 @@ def _is_import(file: str) -> bool:
     return name is not None and len(name.tag) == _TAG_LENGTH
 
 
-_TAG_LENGTH = 16
-
-
 def _files(paths: Paths) -> Iterator[Path]:
     for given in [paths] if isinstance(paths, str) or not isinstance(paths, Iterable) else paths:
         path = Path(given).expanduser()
         inside = (file for file in path.rglob("*") if file.is_file())
-        visible = (file for file in inside if not any(part[0] in "._" for part in file.relative_to(path).parts))
+        visible = (
+            file for file in inside if not any(part[0] in "._" for part in file.relative_to(path).parts)
+        )
         yield from sorted(visible) if path.is_dir() else [path]
 
 
 def _read_all(paths: Paths, given: Row, system: PathLike | State | None, hints: Hints) -> list[_Imported]:
-    if hints.decimal not in (None, ".", ","):
-        raise InputError(f"decimal is {hints.decimal!r}. It must be '.' or ','.")
     state = system if system is None or isinstance(system, State) else probe(system)
     runs = []
     for path in _files(paths):
@@ -123,7 +140,9 @@ def _read_all(paths: Paths, given: Row, system: PathLike | State | None, hints: 
 
 def _labelled(frame: pd.DataFrame, given: Row, state: State | None) -> pd.DataFrame:
     if not given["config"] and ("config" not in frame or frame["config"].isna().any()):
-        raise InputError("it does not name its config. Pass --config NAME (config= in Python), such as patched.")
+        raise InputError(
+            "it does not name its config. Pass --config NAME (config= in Python), such as patched."
+        )
     defaults = given | (columns(state) if state else {}) | {"origin": "imported", "control": False}
     for column, default in defaults.items():
         if default is not None:
@@ -140,14 +159,9 @@ def _labelled(frame: pd.DataFrame, given: Row, state: State | None) -> pd.DataFr
 
 
 def _split_into_runs(frame: pd.DataFrame) -> Iterator[pa.Table]:
-    table = _to_schema(frame)
-    numbers, first = combine(frame, ["config", "host", "suite", "run"])
-    order = numbers.argsort(kind="stable")
-    ends = numbers[order].searchsorted(range(len(first) + 1))
-    for start, end in zip(ends, ends[1:], strict=False):
-        run = table.take(order[start:end])
+    for run in split(_to_schema(frame), ["config", "host", "suite", "run"]):
         # Named after its content, so that two writers importing one file at once make one run.
-        digest = hashlib.sha256(_fingerprints(run, "config", "host", "device", "boot").to_numpy().tobytes())
+        digest = hashlib.sha256(fingerprints(run, "config", "host", "device", "boot").tobytes())
         started = run["time"][0].as_py() or datetime.now(UTC)
         name = pa.repeat(run_id(started, digest.hexdigest()[:_TAG_LENGTH]), len(run))
         yield run.set_column(SCHEMA.get_field_index("run"), "run", name)
@@ -156,7 +170,9 @@ def _split_into_runs(frame: pd.DataFrame) -> Iterator[pa.Table]:
 def _to_schema(frame: pd.DataFrame) -> pa.Table:
     if extras := [column for column in frame.columns if column not in SCHEMA.names]:
         numbers, first = combine(frame, extras)
-        labels = [to_json({key: _label(cell) for key, cell in row.items()}) for row in records(frame, first, extras)]
+        labels = [
+            to_json({key: _label(cell) for key, cell in row.items()}) for row in records(frame, first, extras)
+        ]
         frame = frame.assign(labels=pd.Series(labels, dtype=object).to_numpy()[numbers])
     frame = frame.assign(format_version=FORMAT_VERSION)
     return pa.table([_to_column(frame, field) for field in SCHEMA], schema=SCHEMA)
@@ -174,9 +190,13 @@ def _to_column(frame: pd.DataFrame, field: pa.Field) -> pa.Array:
     numbers, first = combine(frame, [field.name])
     cells = [row[field.name] for row in records(frame, first, [field.name])]
     try:
-        return pa.array([None if cell is None else _convert(cell, field) for cell in cells], field.type).take(numbers)
+        return pa.array([None if cell is None else _convert(cell, field) for cell in cells], field.type).take(
+            numbers
+        )
     except (ValueError, TypeError, OverflowError) as error:
-        raise InputError(f"its column {field.name} is not of the type {field.type} ({error}). Rename it.") from error
+        raise InputError(
+            f"its column {field.name} is not of the type {field.type} ({error}). Rename it."
+        ) from error
 
 
 def _convert(cell: object, field: pa.Field) -> object:
@@ -191,14 +211,6 @@ def _convert(cell: object, field: pa.Field) -> object:
     return float(str(cell)) if pa.types.is_floating(field.type) else int(float(str(cell)))
 
 
-def _fingerprints(table: pa.Table, *more: str) -> "pd.Series[int]":
-    frame = table.select([*_EVIDENCE, *more]).to_pandas().astype({"repeat": float})
-    return pd.util.hash_pandas_object(frame, index=False)
-
-
-def _without_duplicates(runs: list[_Imported], earlier: list[pa.Table]) -> list[_Imported]:
-    """Drop what was imported before under the same config, also where a log has since grown."""
-    known = Ledger()
-    for table in earlier:
-        known.add_all(table)
-    return known.fresh(runs)
+def _without_duplicates(runs: list[_Imported], ledger: Ledger) -> list[_Imported]:
+    fresh = (replace(run, table=ledger.admit(run.table, str(run.path))) for run in runs)
+    return [run for run in fresh if len(run.table)]

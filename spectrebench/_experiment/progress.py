@@ -1,6 +1,7 @@
 """A progress bar with the time left. It redraws only between jobs, so it costs a job nothing."""
 
 import sys
+import threading
 
 from tqdm import tqdm
 
@@ -16,19 +17,29 @@ class Progress:
         self._draws = self._speaks and watched
         self._bar: tqdm[None] | None = None
         self._expected = 0.0
+        self._said: set[str] = set()
+        self._lock = threading.Lock()  # a fleet's hosts share one bar
 
     def say(self, message: str) -> None:
         if self._speaks:
             tqdm.write(printable(message), file=sys.stderr)
+
+    def say_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self.say(message)
 
     def expect(self, seconds: float) -> None:
         """Add work to the bar, in estimated seconds."""
         self._expected += seconds
 
     def begin(self, label: str) -> None:
-        if self._bar is None and self._draws:
-            layout = "{percentage:3.0f}%|{bar:24}| {elapsed} gone, {remaining} left  {desc}"
-            self._bar = tqdm(total=self._expected, bar_format=layout, smoothing=0, leave=False, miniters=0)
+        with self._lock:
+            if self._bar is None and self._draws:
+                layout = "{percentage:3.0f}%|{bar:24}| {elapsed} gone, {remaining} left  {desc}"
+                self._bar = tqdm(
+                    total=self._expected, bar_format=layout, smoothing=0, leave=False, miniters=0
+                )
         if self._bar is not None:
             self._bar.set_description_str(printable(label))
 

@@ -73,7 +73,9 @@ def run(
     with Progress(progress) as shown:
         shown.say(session.announcement())
         shown.expect(session.seconds)
-        return to_frame(session.run(destination, {"config": config} | ({"host": host} if host else {}), shown))
+        return to_frame(
+            session.run(destination, {"config": config} | ({"host": host} if host else {}), shown)
+        )
 
 
 def list_suites() -> pd.DataFrame:
@@ -82,8 +84,8 @@ def list_suites() -> pd.DataFrame:
         {
             "suite": suite.name,
             "description": suite.defaults.description,
-            "needs": " ".join(suite.needs()),
-            "workloads": suite.driver.passes(suite.specs),
+            "needs": " ".join(dict.fromkeys(suite.programs().values())),
+            "workloads": suite.driver.passes(suite.specs, Options()),
             "seconds": round(suite.seconds(Options())),
         }
         for suite in map(load_suite, built_in())

@@ -30,6 +30,7 @@ class Session:
     """Making one checks everything that can be checked quickly, and changes nothing."""
 
     def __init__(self, suite: Suite, options: Options, target: Target) -> None:
+        self.name = suite.name
         self._suite, self._target = suite, target
         self._settings = suite.settings(options)
         disk = None
@@ -44,7 +45,9 @@ class Session:
         self.jobs = self._driver.jobs()
         for name, uses in Counter(job.name for job in self.jobs).items():
             if uses > 1:
-                raise InputError(f"Two workloads of {suite.name} are both {name}. Give each a name, or remove one.")
+                raise InputError(
+                    f"Two workloads of {suite.name} are both {name}. Give each a name, or remove one."
+                )
 
     @property
     def _rounds(self) -> range:

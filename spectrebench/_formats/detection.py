@@ -29,7 +29,15 @@ def read_measurements(data: bytes, hints: table.Hints) -> pd.DataFrame:
         if not readings:
             raise FormatError("it holds no result. Save the tool's whole output.")
         return _numbered(readings)
-    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError, OSError) as error:
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        RecursionError,
+        TypeError,
+        ValueError,
+        OSError,
+    ) as error:
         # A field is absent or of the wrong kind: one cause, whichever field it is.
         raise FormatError(
             f"the report is incomplete or was edited ({type(error).__name__}: {error}). Save it unchanged."

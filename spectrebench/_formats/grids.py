@@ -27,7 +27,11 @@ def from_text(text: str) -> tuple[pd.DataFrame, str]:
     except csv.Error as error:
         raise FormatError(f"line {reader.line_num} is not valid CSV ({error}). Check its quotes.") from error
     if separator == "|":  # a Markdown table's rule, and the prose around it
-        rows = {line: row for line, row in rows.items() if len(row) > 1 and not re.fullmatch("[-: ]+", "".join(row))}
+        rows = {
+            line: row
+            for line, row in rows.items()
+            if len(row) > 1 and not re.fullmatch("[-: ]+", "".join(row))
+        }
     _check_extent(len(rows), max(map(len, rows.values()), default=0))
     return pd.DataFrame(list(rows.values()), index=list(rows), dtype=object), separator
 

@@ -25,7 +25,9 @@ def read(text: str) -> list[Reading]:
         )
     preamble, *summaries = text.split("transaction type: ")
     if not summaries or _PROGRESS.search(summaries[-1].partition("\ntps = ")[2]):
-        raise FormatError("it has pgbench's progress lines with no summary after them. Save its standard output too.")
+        raise FormatError(
+            "it has pgbench's progress lines with no summary after them. Save its standard output too."
+        )
     found = []
     version = None
     for before, summary in zip([preamble, *summaries], summaries, strict=False):
@@ -66,7 +68,11 @@ def _reading(summary: str, version: str | None) -> Reading:
     lengths = {"runtime": "duration", "transactions": "number of transactions per client"}
     parameters |= {key: float(value) for key, name in lengths.items() if (value := _field(summary, name))}
     reading = Reading(
-        workload_name(script, int(scale), int(clients)), {"tps": float(tps[1])}, parameters, "pgbench", version
+        workload_name(script, int(scale), int(clients)),
+        {"tps": float(tps[1])},
+        parameters,
+        "pgbench",
+        version,
     )
     if latency := _field(summary, "latency average"):
         reading.metrics["latency_mean"] = float(latency) / 1000
@@ -74,7 +80,9 @@ def _reading(summary: str, version: str | None) -> Reading:
         parameters["reconnects"] = True
     if "rate limit schedule lag" in summary:
         parameters["rate_limited"] = True
-        reading.notes.append(f"{reading.workload} was rate-limited, so its TPS shows the limit and not a cost.")
+        reading.notes.append(
+            f"{reading.workload} was rate-limited, so its TPS shows the limit and not a cost."
+        )
     if failed:
         reading.notes.append(f"{reading.workload}: {failed} transactions failed. TPS counts only the others.")
         parameters["had_failures"] = True

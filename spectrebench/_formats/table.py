@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from spectrebench import _units
-from spectrebench._errors import FormatError
+from spectrebench._errors import FormatError, InputError
 from spectrebench._formats import grids, numerals
 from spectrebench._schema import SCHEMA, complete, factorize
 from spectrebench._text import listing
@@ -37,6 +37,10 @@ class Hints:
     unit: str | None = None
     higher_is_better: bool | None = None
 
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"decimal is {self.decimal!r}. It must be '.' or ','.")
+
 
 def read_text(text: str, hints: Hints) -> pd.DataFrame:
     grid, separator = grids.from_text(text)
@@ -46,7 +50,9 @@ def read_text(text: str, hints: Hints) -> pd.DataFrame:
 def read_workbook(data: bytes, hints: Hints) -> pd.DataFrame:
     tables = {name: grid for name, grid in grids.from_workbook(data).items() if min(grid.shape) > 1}
     if len(tables) != 1:
-        raise FormatError(f"it has {len(tables)} sheets with tables ({listing(tables)}). Save the one to read alone.")
+        raise FormatError(
+            f"it has {len(tables)} sheets with tables ({listing(tables)}). Save the one to read alone."
+        )
     return _measurements(_under_header(tables.popitem()[1]), hints)
 
 
@@ -65,7 +71,11 @@ def read_parquet(data: bytes, hints: Hints) -> pd.DataFrame:
 def _split_unit(text: str) -> tuple[str, str]:
     """`Copy (s)` as a name and a unit. Brackets that hold no known unit are part of the name."""
     match = _BRACKETED.fullmatch(text[-300:])
-    return (text[: text.rindex(match[2]) - 1].strip(), match[2]) if match and _units.is_unit(match[2]) else (text, "")
+    return (
+        (text[: text.rindex(match[2]) - 1].strip(), match[2])
+        if match and _units.is_unit(match[2])
+        else (text, "")
+    )
 
 
 def _column_name(header: str) -> str | None:
@@ -88,7 +98,11 @@ def _under_header(grid: pd.DataFrame) -> pd.DataFrame:
     grid = pd.DataFrame({column: _map_distinct(grid, column, _clean) for column in grid}).dropna(how="all")
     top = grid.head(_HEADER_ROWS)
     widths = top.notna().sum(axis=1)
-    named = [line for line, row in top.iterrows() if "workload" in map(_column_name, map(str, row)) and widths[line] > 1]
+    named = [
+        line
+        for line, row in top.iterrows()
+        if "workload" in map(_column_name, map(str, row)) and widths[line] > 1
+    ]
     # Without a workload column, the header's first cell may be empty.
     wide = widths.index[widths >= max(2, widths.max() - 1)] if len(top) else []
     lines = [line for line in named if widths[line] >= widths.median() - 1] or list(wide)
@@ -160,7 +174,11 @@ def _from_wide(table: pd.DataFrame) -> "tuple[pd.DataFrame, pd.Series[Any]]":
             f"it has no column named value, and no column of numbers for each config. It has: {listing(table, 12)}."
         )
     long = table.drop(columns=derived).melt(
-        [name for name in table if name not in configs + derived], configs, "config", "value", ignore_index=False
+        [name for name in table if name not in configs + derived],
+        configs,
+        "config",
+        "value",
+        ignore_index=False,
     )
     long = long[~long["value"].map(numerals.is_missing) & long["value"].notna()]
     units = long["config"].map(lambda name: _split_unit(name)[1])
@@ -177,7 +195,9 @@ def _values(table: pd.DataFrame, lines: "pd.Index[Any]", decimal: str | None, co
 
     parts = [(np.nan, "") if numerals.is_missing(cell) else numerals.split(cell) for cell in cells]
     if None in parts:
-        raise FormatError(f"{place(parts.index(None))}, which is not a number. Correct it, or empty the cell.")
+        raise FormatError(
+            f"{place(parts.index(None))}, which is not a number. Correct it, or empty the cell."
+        )
     numbers = [part[0] for part in parts if part]
     if decimal is None:
         decimal, ambiguous = numerals.decimal_mark(numbers, comma_separated)

@@ -20,7 +20,9 @@ _GREP_LINE = re.compile(
 
 
 def read_state(source: PathLike) -> State:
-    if isinstance(source, str) and ("\n" in source or (_GREP_LINE.search(source) and not os.path.exists(source))):  # noqa: PTH110
+    if isinstance(source, str) and (
+        "\n" in source or (_GREP_LINE.search(source) and not os.path.exists(source))
+    ):
         return _parse(source, "The text")
     path = Path(source).expanduser()
     if not path.is_dir():

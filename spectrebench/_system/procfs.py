@@ -26,7 +26,10 @@ FILES = (
     f"{_VULNERABILITIES}*",
     _CLOCKS,
 )
-_PROCESS_SWITCHES = {"store_bypass": "Speculation_Store_Bypass", "indirect_branch": "SpeculationIndirectBranch"}
+_PROCESS_SWITCHES = {
+    "store_bypass": "Speculation_Store_Bypass",
+    "indirect_branch": "SpeculationIndirectBranch",
+}
 
 
 def read_root(root: Path) -> dict[str, str]:

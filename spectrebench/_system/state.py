@@ -9,8 +9,7 @@ from spectrebench._display import TextTable, notebook_html
 from spectrebench._system.status import Vulnerability, wording
 
 RELEVANT_FLAGS = frozenset(
-    "pti kaiser pcid invpcid ibrs ibpb stibp ssbd virt_ssbd amd_ssbd ibrs_enhanced md_clear flush_l1d "
-    "arch_capabilities spec_ctrl intel_stibp ssbs hypervisor".split()
+    ["pti", "kaiser", "pcid", "invpcid", "ibrs", "ibpb", "stibp", "ssbd", "virt_ssbd", "amd_ssbd", "ibrs_enhanced", "md_clear", "flush_l1d", "arch_capabilities", "spec_ctrl", "intel_stibp", "ssbs", "hypervisor"]
 )
 _ALWAYS_LISTED = ("meltdown", "spectre_v1", "spectre_v2")
 
@@ -49,7 +48,9 @@ class State:
 
     def to_dict(self) -> dict[str, Any]:
         """The state as `probe --json` prints it."""
-        lines = {name: self.vulnerabilities[name] for name in sorted({*_ALWAYS_LISTED, *self.vulnerabilities})}
+        lines = {
+            name: self.vulnerabilities[name] for name in sorted({*_ALWAYS_LISTED, *self.vulnerabilities})
+        }
         return vars(self) | {
             "cpu": vars(self.cpu) | {"flags": list(self.cpu.flags)},
             "process": dict(self.process),
@@ -61,9 +62,7 @@ class State:
 
     def diff(self, other: "State") -> dict[str, tuple[str | None, str | None]]:
         """What differs from `other`, as {name: (here, there)}. Host and boot ids do not count."""
-        ours, theirs = (
-            mitigation_facts(columns(state)) | _circumstances(state) for state in (self, other)
-        )
+        ours, theirs = (mitigation_facts(columns(state)) | _circumstances(state) for state in (self, other))
         return differences(ours, theirs)
 
     def __repr__(self) -> str:
@@ -74,7 +73,12 @@ class State:
 
 
 def _circumstances(state: State) -> dict[str, str | None]:
-    return {"cpu": state.cpu.model, "kernel": state.kernel, "cmdline": state.cmdline, "governor": state.governor}
+    return {
+        "cpu": state.cpu.model,
+        "kernel": state.kernel,
+        "cmdline": state.cmdline,
+        "governor": state.governor,
+    }
 
 
 def _switches(state: State) -> dict[str, str]:

@@ -12,7 +12,16 @@ import pyarrow as pa
 
 from spectrebench._errors import InputError
 
-_MODULES = ("virtio_pci", "virtio_blk", "virtio_console", "9pnet_virtio", "9p", "overlay", "crc32c_generic", "ext4")
+_MODULES = (
+    "virtio_pci",
+    "virtio_blk",
+    "virtio_console",
+    "9pnet_virtio",
+    "9p",
+    "overlay",
+    "crc32c_generic",
+    "ext4",
+)
 SCRATCH = "/mnt/spectrebench-scratch"
 EXCHANGE = "/run/exchange"
 
@@ -88,7 +97,9 @@ def build(kernel: Kernel, busybox: Path, folder: Path) -> Path:
     shutil.copy(busybox, tree / "bin/busybox")
     (tree / "init").write_text(_INIT)
     (tree / "init").chmod(0o755)
-    available = {path.name.partition(".")[0].replace("-", "_"): path for path in kernel.modules.rglob("*.ko*")}
+    available = {
+        path.name.partition(".")[0].replace("-", "_"): path for path in kernel.modules.rglob("*.ko*")
+    }
     loaded: dict[str, bytes] = {}
     for name in _MODULES:
         _add_module(name, available, loaded)
@@ -98,7 +109,9 @@ def build(kernel: Kernel, busybox: Path, folder: Path) -> Path:
     archive = folder / "initramfs.cpio"
     with archive.open("wb") as stream:
         command = ["busybox", "cpio", "-o", "-H", "newc"]
-        subprocess.run(command, input=names.encode(), stdout=stream, stderr=subprocess.PIPE, cwd=tree, check=True)
+        subprocess.run(
+            command, input=names.encode(), stdout=stream, stderr=subprocess.PIPE, cwd=tree, check=True
+        )
     return archive
 
 

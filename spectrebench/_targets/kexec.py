@@ -63,8 +63,8 @@ class KexecBoots:
         if MARKER in (self._original.cmdline or ""):
             try:
                 self._original = self._restart("reboot")
-            except (TargetError, CommandError) as error:
-                raise self._not_restored(str(error)) from error
+            except (TargetError, CommandError, KeyboardInterrupt) as error:
+                raise not_restored(self._target, str(error) or "Its reboot was interrupted.") from error
             self._refuse_unless_once_only()
 
     def boot(self, parameters: list[str]) -> None:
@@ -73,7 +73,9 @@ class KexecBoots:
 
     def _kexec(self, cmdline: str) -> State:
         kernel, initrd = self._images
-        load = shlex.join(["kexec", "--kexec-syscall-auto", "-l", kernel, f"--initrd={initrd}", f"--append={cmdline}"])
+        load = shlex.join(
+            ["kexec", "--kexec-syscall-auto", "-l", kernel, f"--initrd={initrd}", f"--append={cmdline}"]
+        )
         self._target.output(self._sudo + load, f"Loading the kernel on {self._target.name}")
         return self._restart("kexec")
 
@@ -89,15 +91,18 @@ class KexecBoots:
         while time.monotonic() < deadline:
             with suppress(TargetError, CommandError):
                 phase = self._target.execute("systemctl is-system-running", timeout=60).stdout.strip()
-                if phase in ("running", "degraded") and (state := self._target.probe()).boot not in (other_than, None):
+                if phase in ("running", "degraded") and (state := self._target.probe()).boot not in (
+                    other_than,
+                    None,
+                ):
                     return state
             time.sleep(2)
         raise TargetError(f"{self._target.name} did not come back within {self._boot_timeout:g} s.")
 
-    def restore(self) -> None:
-        """Return the host to the state in which we found it, and check that."""
+    def restore(self) -> bool:
+        """Return the host to the state in which we found it, and check that. False if it never left."""
         if not self._disturbed:
-            return
+            return False
         try:
             state = self._await_boot(other_than=None)
             self._target.execute(f"{self._sudo}kexec --kexec-syscall-auto -u")
@@ -105,15 +110,17 @@ class KexecBoots:
                 state = self._restart("reboot")
             if state.diff(self._original):  # the default entry is not what was running
                 state = self._kexec(self._original.cmdline or "")
-        except (TargetError, CommandError, KeyboardInterrupt) as error:
-            raise self._not_restored(str(error) or "The return was interrupted.") from error
+        except (TargetError, CommandError) as error:
+            raise not_restored(self._target, str(error)) from error
         if changes := self._original.diff(state):
             listed = "; ".join(f"{name} was {was!r} and is {now!r}" for name, (was, now) in changes.items())
-            raise self._not_restored(f"After a reboot, {listed}.")
+            raise not_restored(self._target, f"After a reboot, {listed}.")
+        return True
 
-    def _not_restored(self, cause: str) -> TargetError:
-        command = shlex.join([*self._target.ssh, self._target.destination])
-        return TargetError(
-            f"{str(self._target.name).upper()} MAY BE RUNNING WITHOUT ITS MITIGATIONS. {cause} "
-            f"Its default boot entry is untouched: run `{command} {self._sudo}systemctl reboot`, or power-cycle it."
-        )
+
+def not_restored(target: SshTarget, cause: str) -> TargetError:
+    command = shlex.join([*target.ssh, target.destination])
+    return TargetError(
+        f"{target.name} MAY BE RUNNING WITHOUT ITS MITIGATIONS. {cause} Its default boot entry is untouched: "
+        f"run `{command} systemctl reboot` (through sudo, if not root), or power-cycle it."
+    )

@@ -42,6 +42,18 @@ for line; do pop "$line"; done
 
 class ShellTarget(Target):
     _janitor: "subprocess.Popen[bytes] | None" = None
+    _lifeline: IO[bytes] | None = None
+    _interrupted = False
+    _interruptible = True
+
+    def interrupt(self) -> None:
+        """Ctrl-C for the thread that works here: its command ends, and raises KeyboardInterrupt."""
+        self._interrupted = True
+        if self._interruptible and self._lifeline:
+            self._lifeline.close()
+
+    def ignore_interrupts(self) -> None:
+        self._interruptible = False
 
     @abstractmethod
     def command(self, script: str) -> list[str]:
@@ -57,18 +69,26 @@ class ShellTarget(Target):
                 self.command(script), stdin=stdin, stdout=output, stderr=output, start_new_session=True
             )
         except FileNotFoundError as error:
-            raise InputError(f"{error.filename} is not installed. Measuring needs Linux, or ssh to it.") from error
+            raise InputError(
+                f"{error.filename} is not installed. Measuring needs Linux, or ssh to it."
+            ) from error
 
     def _run(self, script: str, stdin: int | IO[bytes], timeout: float | None) -> Completed:
         process = self._start(script, stdin, subprocess.PIPE)
         lifeline, process.stdin = process.stdin, None  # communicate() would close it
+        self._lifeline = lifeline
         try:
+            if self._interrupted:
+                self.interrupt()
             stdout, stderr = process.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
             raise CommandError(f"A command was stopped after its limit of {timeout:g} s.") from None
         finally:
             process.stdin = lifeline
             _finish(process, 20)
+        if self._interrupted and self._interruptible:
+            self.ignore_interrupts()  # the clean-up that follows must run to its end
+            raise KeyboardInterrupt
         return self.check_transport(Completed.from_bytes(process.returncode, stdout, stderr))
 
     def execute(self, script: str, timeout: float | None = None) -> Completed:

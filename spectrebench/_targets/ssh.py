@@ -8,7 +8,13 @@ from spectrebench._targets.shell import ShellTarget
 from spectrebench._text import PathLike
 
 # Host-key checking, keys, agent and jump hosts are left to the user's configuration.
-_OPTIONS = ("BatchMode=yes", "ConnectTimeout=20", "ServerAliveInterval=15", "ServerAliveCountMax=8", "RequestTTY=no")
+_OPTIONS = (
+    "BatchMode=yes",
+    "ConnectTimeout=20",
+    "ServerAliveInterval=15",
+    "ServerAliveCountMax=8",
+    "RequestTTY=no",
+)
 _SSH_FAILED = 255
 
 

@@ -63,7 +63,9 @@ class Hypervisor:
 
     def __init__(self, spec: GuestSpec) -> None:
         if spec.architecture not in _ARCHITECTURES:
-            raise InputError(f"The vm target runs on x86_64 and aarch64, not {spec.architecture}. Use local or ssh.")
+            raise InputError(
+                f"The vm target runs on x86_64 and aarch64, not {spec.architecture}. Use local or ssh."
+            )
         self._spec = spec
         self._host = LocalTarget()
         self._qemu = f"qemu-system-{spec.architecture}"
@@ -75,7 +77,9 @@ class Hypervisor:
                 "setpriv": "util-linux",
             }
         )
-        self._busybox = Path(shutil.which("busybox") or "") if spec.root == Path("/") else spec.root / "bin/busybox"
+        self._busybox = (
+            Path(shutil.which("busybox") or "") if spec.root == Path("/") else spec.root / "bin/busybox"
+        )
         if self._host.succeeds(f"ldd {shlex.quote(str(self._busybox))}"):
             raise InputError(f"{self._busybox} is not statically linked. Install the package busybox-static.")
         self._kernel = initramfs.Kernel.locate(spec.kernel or Path(f"/boot/vmlinuz-{platform.release()}"))
@@ -99,7 +103,9 @@ class Hypervisor:
             folder = Path(name)
             (folder / "exchange").mkdir()
             mkfs = "mkfs.ext4 -q -E lazy_itable_init=0,lazy_journal_init=0"
-            self._host.output(f"cd {shlex.quote(name)} && truncate -s {self._spec.disk} disk && {mkfs} disk", "mkfs")
+            self._host.output(
+                f"cd {shlex.quote(name)} && truncate -s {self._spec.disk} disk && {mkfs} disk", "mkfs"
+            )
             with (folder / "console").open("ab") as log:
                 qemu = subprocess.Popen(
                     self._command(folder, parameters),
@@ -149,7 +155,13 @@ class Hypervisor:
         ]
         flags = ["-nodefaults", "-no-user-config", "-no-reboot"]
         # The guest must not outlive us, even if we are killed.
-        return ["setpriv", "--pdeathsig=KILL", self._qemu, *flags, *(word for pair in options for word in pair)]
+        return [
+            "setpriv",
+            "--pdeathsig=KILL",
+            self._qemu,
+            *flags,
+            *(word for pair in options for word in pair),
+        ]
 
 
 class Guest(Target):
@@ -171,7 +183,9 @@ class Guest(Target):
             self._responsive = True
             return line
         console = (self._folder / "console").read_bytes()
-        raise BootError(f"The guest {failure}: {'it stopped' if ready else f'no answer in {timeout:g} s'}.", console)
+        raise BootError(
+            f"The guest {failure}: {'it stopped' if ready else f'no answer in {timeout:g} s'}.", console
+        )
 
     def execute(self, script: str, timeout: float | None = None) -> Completed:
         exchange = self._folder / "exchange"
@@ -180,7 +194,9 @@ class Guest(Target):
         with suppress(BrokenPipeError):
             self._requests.write(b"\n")
         code = int(self.await_line(timeout, "did not finish a command"))
-        return Completed.from_bytes(code, (exchange / "stdout").read_bytes(), (exchange / "stderr").read_bytes())
+        return Completed.from_bytes(
+            code, (exchange / "stdout").read_bytes(), (exchange / "stderr").read_bytes()
+        )
 
     def write(self, path: str, content: bytes | Path) -> None:
         upload = self._folder / "exchange/upload"

@@ -84,7 +84,9 @@ class Driver(ABC, Generic[Spec]):
     uses_disk: ClassVar[bool] = True
     raw_suffix: ClassVar[str] = "txt"
 
-    def __init__(self, specs: list[Spec], settings: Settings, target: Target, disk: disks.Disk | None) -> None:
+    def __init__(
+        self, specs: list[Spec], settings: Settings, target: Target, disk: disks.Disk | None
+    ) -> None:
         self.specs = specs
         self.settings = settings
         self.target = target
@@ -95,7 +97,7 @@ class Driver(ABC, Generic[Spec]):
         self.notes: list[str] = []
 
     @classmethod
-    def passes(cls, specs: list[Spec]) -> int:
+    def passes(cls, specs: list[Spec], options: Options) -> int:
         """How many jobs one round has, where no machine is at hand to ask."""
         return len(specs)
 

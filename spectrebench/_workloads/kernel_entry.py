@@ -35,7 +35,9 @@ class KernelEntryDriver(Driver[KernelEntrySpec]):
     def check(self) -> None:
         self._perf = shlex.quote(self.target.execute(_FIND_PERF).stdout.strip())
         if self._perf == "''":
-            raise InputError("perf is not installed. Install the package linux-perf (Ubuntu: linux-tools-generic).")
+            raise InputError(
+                "perf is not installed. Install the package linux-perf (Ubuntu: linux-tools-generic)."
+            )
         self.target.require({name: package for name, package in self.needs.items() if name != "perf"})
         self._size = max((self.settings.size or 2**28) // 2**20, 1) * 2**20
         disks.inspect(self.target, disks.RAM_DISK).require_room(self._size)
@@ -86,5 +88,7 @@ class KernelEntryDriver(Driver[KernelEntrySpec]):
         output = self.in_folder(fio_command(job), self.time_limit()).check("fio").stdout
         report = fio_json.documents(output)[0]["jobs"][0]
         if report["minf"] < 0.9 * report["write"]["total_ios"]:
-            raise FormatError(f"only {report['minf']} of {pages} writes faulted: {disks.RAM_DISK} uses huge pages.")
+            raise FormatError(
+                f"only {report['minf']} of {pages} writes faulted: {disks.RAM_DISK} uses huge pages."
+            )
         return Outcome(Reading("", {"rate": 1e9 / report["write"]["clat_ns"]["mean"]}), output)

@@ -10,7 +10,7 @@ from pydantic import Field
 from spectrebench._errors import InputError
 from spectrebench._formats import pgbench
 from spectrebench._toml import Strict
-from spectrebench._workloads.driver import Job, Outcome
+from spectrebench._workloads.driver import Job, Options, Outcome
 from spectrebench._workloads.postgres import PostgresDriver
 
 _BYTES_PER_SCALE = 15.7e6
@@ -30,8 +30,8 @@ class PgbenchDriver(PostgresDriver[PgbenchSpec]):
     accepts = PostgresDriver.accepts | {"beyond_ram"}
 
     @classmethod
-    def passes(cls, specs: list[PgbenchSpec]) -> int:
-        return sum(spec.scale != "disk" for spec in specs)
+    def passes(cls, specs: list[PgbenchSpec], options: Options) -> int:
+        return sum(spec.scale != "disk" or options.beyond_ram for spec in specs)
 
     def check(self) -> None:
         super().check()
@@ -45,7 +45,11 @@ class PgbenchDriver(PostgresDriver[PgbenchSpec]):
         if isinstance(spec.scale, int):
             return spec.scale
         in_ram = self.settings.size or min(self.memory // 2, 4 * self.shared_buffers)
-        sizes = {"buffers": min(self.shared_buffers / 2, in_ram / 4), "ram": in_ram, "disk": 1.5 * self.memory}
+        sizes = {
+            "buffers": min(self.shared_buffers / 2, in_ram / 4),
+            "ram": in_ram,
+            "disk": 1.5 * self.memory,
+        }
         return max(1, int(sizes[spec.scale] / _BYTES_PER_SCALE))
 
     def footprint(self) -> int:
@@ -92,12 +96,16 @@ class PgbenchDriver(PostgresDriver[PgbenchSpec]):
         self.settle()
 
         def command(*arguments: str) -> str:
-            return self.client("pgbench", "-n", f"-c{spec.clients}", f"-j{spec.clients}", *arguments, database=database)
+            return self.client(
+                "pgbench", "-n", f"-c{spec.clients}", f"-j{spec.clients}", *arguments, database=database
+            )
 
         if self.settings.warmup:  # the workload before this one has displaced its pages
             self.target.output(command("-S", f"-T{max(1, self._seconds // 5)}"), "pgbench", self.time_limit())
         run = command("-S" if spec.script == "ro" else "-N", f"-T{self._seconds}")
-        result = self.target.execute(f"{_CPU_TIMES}; {run} || exit; {_CPU_TIMES}", self.time_limit()).check("pgbench")
+        result = self.target.execute(f"{_CPU_TIMES}; {run} || exit; {_CPU_TIMES}", self.time_limit()).check(
+            "pgbench"
+        )
         output = result.stderr + result.stdout
         (reading,) = pgbench.read(output)
         if self.server_is_here:

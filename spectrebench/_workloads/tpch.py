@@ -38,7 +38,9 @@ def open_generator() -> "DuckDBPyConnection":
     try:
         import duckdb
     except ImportError as error:
-        raise InputError("The tpch suite needs DuckDB. Install spectrebench with its extra: [tpch].") from error
+        raise InputError(
+            "The tpch suite needs DuckDB. Install spectrebench with its extra: [tpch]."
+        ) from error
     generator = duckdb.connect(config={"autoinstall_known_extensions": "false"})
     # An offline machine may hold the extension as a Python package.
     package = find_spec("duckdb_extension_tpch")
@@ -49,7 +51,9 @@ def open_generator() -> "DuckDBPyConnection":
         except duckdb.Error:
             continue
         return generator
-    raise InputError("DuckDB lacks its tpch extension. Run: python -c \"import duckdb; duckdb.sql('INSTALL tpch')\"")
+    raise InputError(
+        "DuckDB lacks its tpch extension. Run: python -c \"import duckdb; duckdb.sql('INSTALL tpch')\""
+    )
 
 
 class TpchSpec(Strict):
@@ -87,7 +91,9 @@ class TpchDriver(PostgresDriver[TpchSpec]):
         self.settle()
 
     def _load(self, generator: "DuckDBPyConnection", table: str, local: Path) -> None:
-        columns = ", ".join(f"{name} {kind}" for name, kind, *_ in generator.sql(f"describe {table}").fetchall())
+        columns = ", ".join(
+            f"{name} {kind}" for name, kind, *_ in generator.sql(f"describe {table}").fetchall()
+        )
         generator.table(table).write_csv(str(local), header=False)
         remote = f"{self.folder or self.private}/rows.csv"
         self.target.write(remote, local)
@@ -96,19 +102,38 @@ class TpchDriver(PostgresDriver[TpchSpec]):
             f"copy {table} from stdin (format csv)",
             f"alter table {table} add primary key ({_PRIMARY_KEYS[table]})",
         )
-        load = self.client("psql", "-Xwq", "-vON_ERROR_STOP=1", *(f"-c{step}" for step in steps), database=self._database)
+        load = self.client(
+            "psql", "-Xwq", "-vON_ERROR_STOP=1", *(f"-c{step}" for step in steps), database=self._database
+        )
         self.target.output(f"{load} < {shlex.quote(remote)} && rm {shlex.quote(remote)}", f"Loading {table}")
 
     def jobs(self) -> list[Job]:
         parameters = {"operation": "read", "scale": self._scale, **self.server_parameters()}
         return [
-            Job(f"tpch-q{spec.query:02}", partial(self._measure, spec), "duration", 0.1 + 2 * self._scale, parameters)
+            Job(
+                f"tpch-q{spec.query:02}",
+                partial(self._measure, spec),
+                "duration",
+                0.1 + 2 * self._scale,
+                parameters,
+            )
             for spec in self.specs
         ]
 
     def _measure(self, spec: TpchSpec) -> Outcome:
-        steps = (f"set statement_timeout = {round(spec.time_limit * 1000)}", "\\timing on", self._queries[spec.query])
-        query = self.client("psql", "-Xwq", "--csv", "-vON_ERROR_STOP=1", *(f"-c{step}" for step in steps), database=self._database)
+        steps = (
+            f"set statement_timeout = {round(spec.time_limit * 1000)}",
+            "\\timing on",
+            self._queries[spec.query],
+        )
+        query = self.client(
+            "psql",
+            "-Xwq",
+            "--csv",
+            "-vON_ERROR_STOP=1",
+            *(f"-c{step}" for step in steps),
+            database=self._database,
+        )
         result = self.target.execute(query, spec.time_limit + 600)
         if "statement timeout" in result.stderr:
             raise CommandError(f"it passed its time limit of {spec.time_limit:g} s.")

@@ -1,0 +1,60 @@
+"""The command line. Each command imports the library only when it runs, so that help is quick."""
+
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from spectrebench import __version__
+from spectrebench._cli import analysing, measuring, storing
+from spectrebench._cli.shared import tell
+from spectrebench._errors import SpectrebenchError, SpectrebenchWarning
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+for _name, _command in {
+    "probe": measuring.probe,
+    "suites": measuring.suites,
+    "run": measuring.run,
+    "plan": measuring.plan,
+    "experiment": measuring.experiment,
+    "import": storing.import_files,
+    "runs": storing.runs,
+    "remove": storing.remove,
+    "compare": analysing.compare,
+    "report": analysing.report,
+    "notebooks": analysing.notebooks,
+}.items():
+    app.command(_name)(_command)
+
+
+@app.callback(invoke_without_command=True)
+def _root(version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
+    """What CPU mitigations cost on your machine, which one is responsible, and whether it is real."""
+    if version:
+        print(f"spectrebench {__version__}")
+        raise typer.Exit
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Exit 0 on success, 1 when --fail-on trips, 2 on an error and 130 when interrupted."""
+    # A closed terminal or a `kill` gets the same clean-up as Ctrl-C, unless nohup asked otherwise.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8")
+    with warnings.catch_warnings(action="default", category=SpectrebenchWarning):
+        warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
+        try:
+            app(arguments, prog_name="spectrebench")
+        except SpectrebenchError as error:
+            tell(f"Error: {error}")
+            sys.exit(2)
+        except Exception:
+            sys.excepthook(*sys.exc_info())
+            sys.exit(2)  # Python's own 1 would read as "slower"

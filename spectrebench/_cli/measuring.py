@@ -1,0 +1,155 @@
+"""Commands that look at a machine, or measure it."""
+
+import json
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import spectrebench as sb
+from spectrebench._cli.shared import (
+    Device,
+    Host,
+    Ssh,
+    Store,
+    System,
+    names,
+    print_frame,
+    print_warnings,
+    tell,
+)
+from spectrebench._display import TextTable
+from spectrebench._units import show_duration, show_quantity
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def probe(
+    path: Annotated[
+        str | None, Argument(help="A copied machine root, or saved lscpu, grep or Windows output.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    ssh: Ssh = None,
+) -> None:
+    """Show a machine's mitigation state."""
+    state = sb.probe(path, ssh=ssh)
+    print(json.dumps(state.to_dict(), indent=2) if as_json else repr(state))
+
+
+def suites() -> None:
+    """List the suites, with the packages that each needs and how long it takes."""
+    listed = sb.list_suites()
+    print_frame(
+        listed.assign(takes=listed["seconds"].map(show_duration))[["suite", "takes", "needs", "description"]]
+    )
+
+
+def run(
+    suite: Annotated[str, Argument(help="A name from `spectrebench suites`, or a TOML file.")],
+    config: Annotated[str, Option(metavar="NAME", help="This boot's mitigation setting, such as patched.")],
+    store: Store = "results",
+    directory: Annotated[
+        str | None, Option(metavar="DIR", help="A folder on the drive to test, or a device.")
+    ] = None,
+    repeats: Annotated[int | None, Option(metavar="N", help="Repeats of each workload.")] = None,
+    runtime: Annotated[float | None, Option(metavar="SECONDS", help="The length of one repeat.")] = None,
+    size: Annotated[str | None, Option(metavar="1G", help="The size of the test data.")] = None,
+    quick: Annotated[bool, Option("--quick", help="A smoke run of well under a minute.")] = False,
+    host: Host = None,
+    device: Device = None,
+    ssh: Ssh = None,
+    engine: Annotated[str | None, Option(help="fio's engine: libaio, io_uring or psync.")] = None,
+    destroy_data: Annotated[
+        bool, Option("--destroy-data", help="Overwrite the raw device in --directory.")
+    ] = False,
+    connection: Annotated[
+        str | None, Option(help="Your PostgreSQL server, in place of a throwaway one.")
+    ] = None,
+    beyond_ram: Annotated[bool, Option("--beyond-ram", help="Add pgbench's scale that exceeds RAM.")] = False,
+    trace: Annotated[str | None, Option(metavar="FILE", help="Your own fio log, for the apps suite.")] = None,
+) -> None:
+    """Run a suite in the current boot, and store the results."""
+    measured = sb.run(
+        suite,
+        config=config,
+        store=store,
+        directory=directory,
+        repeats=repeats,
+        runtime=runtime,
+        size=size,
+        quick=quick,
+        host=host,
+        device=device,
+        ssh=ssh,
+        engine=engine,
+        destroy_data=destroy_data,
+        connection=connection,
+        beyond_ram=beyond_ram,
+        trace=trace,
+        progress=True,
+    )
+    print(_medians(measured).text())
+    tell(
+        f"Stored as run {measured['run'].iloc[0]}. For the other side, boot with the other setting (such as "
+        "mitigations=off) and run again under another --config. Then use `spectrebench compare`."
+    )
+
+
+def _medians(measured: "pd.DataFrame") -> TextTable:
+    shown = measured[
+        measured["primary"] | measured["metric"].isin(["iops", "latency_mean", "latency_p99", "cpu_per_op"])
+    ]
+    medians = shown.groupby(["workload", "metric"], sort=False).agg({"value": "median", "unit": "first"})
+    cells = {key: show_quantity(row["value"], row["unit"]) or "failed" for key, row in medians.iterrows()}
+    metrics = list(shown["metric"].unique())
+    rows = [
+        [name, *(cells.get((name, metric), "") for metric in metrics)] for name in shown["workload"].unique()
+    ]
+    title = f"{measured['config'].iloc[0]}: the median of the repeats"
+    return TextTable(
+        ["workload", *metrics], rows, title + " (emulated, not hardware)" * bool(measured["emulated"].any())
+    )
+
+
+def plan(
+    design: Annotated[str, Argument(help="on-off, factorial or leave-one-out.")] = "on-off",
+    factors: Annotated[
+        str, Option(metavar="NAMES", help="For a factorial, such as pti,pcid,retpoline.")
+    ] = "",
+    suites: Annotated[str, Option(metavar="NAMES", help="Suites, with commas between.")] = "cdm6",
+    blocks: Annotated[int, Option(metavar="N", help="Boots of each config.")] = 5,
+    target: Annotated[str | None, Option(metavar="KIND", help="local, vm or ssh.")] = None,
+    hosts: Annotated[str, Option(metavar="NAMES", help="Servers, for the ssh target.")] = "",
+    kernel: Annotated[str | None, Option(metavar="FILE", help="A kernel image, for the vm target.")] = None,
+    system: System = None,
+) -> None:
+    """Print a plan for the mitigations that are active on a machine."""
+    text = sb.write_plan(
+        design,
+        factors=names(factors),
+        suites=names(suites),
+        blocks=blocks,
+        target=target,
+        hosts=names(hosts),
+        kernel=kernel,
+        system=system,
+    )
+    print(text, end="")
+
+
+def experiment(
+    plan: Annotated[str, Argument(help="A TOML file, such as `spectrebench plan` prints.")],
+    store: Store = "results",
+    dry_run: Annotated[bool, Option("--dry-run", help="Show the schedule and its duration.")] = False,
+    reboot: Annotated[list[str] | None, Option(metavar="HOST", help="Allow reboots of this server.")] = None,
+) -> None:
+    """Boot each config in turn, measure, and give a verdict. Run it again to resume."""
+    consented = [host for given in reboot or [] for host in names(given)]
+    outcome = sb.experiment(plan, store=store, dry_run=dry_run, reboot=consented, progress=True)
+    if outcome.comparison is None:
+        print(outcome)
+        return
+    if spared := (outcome.schedule["status"] == "not needed").sum():
+        tell(f"Stopped early, since the answer is in: {spared} boots were not needed.")
+    print_warnings(outcome.comparison)
+    print(outcome.comparison.to_text())

@@ -1,0 +1,53 @@
+"""Options and printing that several commands share."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from spectrebench._display import TextTable, printable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from spectrebench import Comparison
+
+Store = Annotated[
+    str, Option(metavar="DIR", help="The store: a folder, or a URI such as s3://bucket/results.")
+]
+Host = Annotated[str | None, Option(metavar="NAME", help="The machine's name in the store.")]
+Device = Annotated[str | None, Option(metavar="NAME", help="The drive's name in the store.")]
+Ssh = Annotated[
+    str | None, Option(metavar="HOST", help="Work on this server, through your own OpenSSH set-up.")
+]
+System = Annotated[
+    str | None, Option(metavar="PATH", help="The machine's state, as anything that `probe` reads.")
+]
+Decimal = Annotated[str | None, Option(metavar="MARK", help="A table's decimal mark: . or ,")]
+Unit = Annotated[str | None, Option(help="The unit of a table's values, where it names none.")]
+Direction = Annotated[
+    bool | None,
+    Option(
+        "--higher-is-better/--lower-is-better",
+        help="For values whose unit does not tell.",
+        show_default=False,
+    ),
+]
+
+
+def tell(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def print_frame(frame: "pd.DataFrame") -> None:
+    cells = frame.astype(object).where(frame.notna(), "").map(str)
+    print(TextTable(list(frame.columns), cells.to_numpy().tolist()).text())
+
+
+def print_warnings(result: "Comparison") -> None:
+    for warning in result.warnings:
+        tell(f"Warning: {warning}")

@@ -1,0 +1,60 @@
+"""Commands that add to a store, or look after it."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+import spectrebench as sb
+from spectrebench._cli.shared import Decimal, Device, Direction, Host, Store, System, Unit, print_frame, tell
+from spectrebench._text import counted, listing
+
+
+def import_files(
+    files: Annotated[list[str], Argument(help="Result files, or folders of them.")],
+    config: Annotated[
+        str | None, Option(metavar="NAME", help="For files that do not name their own.")
+    ] = None,
+    boot: Annotated[
+        str | None, Option(metavar="NAME", help="Your name for the boot that they are from.")
+    ] = None,
+    host: Host = None,
+    device: Device = None,
+    system: System = None,
+    store: Store = "results",
+    decimal: Decimal = None,
+    unit: Unit = None,
+    higher_is_better: Direction = None,
+) -> None:
+    """Store results from fio, CrystalDiskMark, pgbench and other tools, or from your own table."""
+    added = sb.import_files(
+        files,
+        store=store,
+        config=config,
+        boot=boot,
+        host=host,
+        device=device,
+        system=system,
+        decimal=decimal,
+        unit=unit,
+        higher_is_better=higher_is_better,
+    )
+    what = f" of {counted(added['workload'].nunique(), 'workload')} under {listing(added['config'])}"
+    tell(f"Stored {counted(len(added), 'new value')}{what * bool(len(added))}.")
+
+
+def runs(
+    location: Annotated[str | None, Argument(metavar="[STORE]", help="The same as --store.")] = None,
+    store: Store = "results",
+) -> None:
+    """List the runs in a store."""
+    listed = sb.list_runs(location or store)
+    print_frame(listed.assign(boot=listed["boot"].str[:8]).drop(columns=["time", "origin"]))
+
+
+def remove(
+    run: Annotated[str, Argument(help="A run's id, from `spectrebench runs`.")],
+    store: Store = "results",
+) -> None:
+    """Delete one run, with its raw output."""
+    sb.remove_run(run, store)
+    tell(f"Removed {run}.")
