@@ -25,6 +25,7 @@ from spectrebench._stats.caveats import caveats
 from spectrebench._stats.factors import ALL_WORKLOADS, Factors, effects, shares
 from spectrebench._stats.fairness import examine
 from spectrebench._stats.inference import Thresholds
+from spectrebench._storage_names import kind_of
 from spectrebench._store.location import is_uri
 from spectrebench._store.reading import load_compact
 from spectrebench._text import PathLike, listing, read_bytes
@@ -59,10 +60,15 @@ class Comparison:
         return wording.sentence(self._analysis)
 
     def summary_by(self, columns: str | Sequence[str]) -> pd.DataFrame:
-        """Summaries for each value of any columns, such as device, suite or operation. Devices are pooled."""
+        """Summaries for each value of any columns, such as device, suite or operation. Devices are pooled.
+
+        `kind`, unless the measurements have such a column, is synthetic or application.
+        """
         analysis = self._analysis
         compared = [analysis.groups[number].rows for number in analysis.table["group"].unique()]
         frame = pd.concat(analysis.frame.take(rows) for rows in compared).reset_index(drop=True)
+        if "kind" not in frame:
+            frame["kind"] = frame["workload"].map(kind_of)
         by = dict.fromkeys([*(column for column in self.by if column != "device"), *_names(columns)])
         regrouped = analyse(frame, self.baseline, list(by), analysis.thresholds)
         return regrouped.public(regrouped.summary, SUMMARY_COLUMNS)
@@ -96,20 +102,16 @@ class Comparison:
         """
         summary = self.summary.assign(workload=ALL_WORKLOADS)
         columns = list(dict.fromkeys([*self.by, "config", "workload", "ratio", "verdict", "basis"]))
-        rows = pd.concat(
-            [part[columns] for part in (summary, self.table[self.table["primary"]]) if len(part)]
-        )
+        rows = pd.concat([part[columns] for part in (summary, self.table[self.table["primary"]]) if len(part)])
         unsure = (rows["basis"] == "repeats") | (rows["verdict"] == "untested")
         slower = rows[(rows["verdict"] == "slower") | (unsure & by_ratio & (rows["ratio"] < 1 - self.margin))]
         if slower.empty and rows["ratio"].isna().any():
             failed = listing(rows.loc[rows["ratio"].isna(), "workload"])
-            raise InputError(
-                f"Cannot tell whether anything is slower: {failed} has no ratio. Measure it again."
-            )
+            raise InputError(f"Cannot tell whether anything is slower: {failed} has no ratio. Measure it again.")
         if slower.empty and unsure.any() and not by_ratio:
             raise InputError(
-                f"Cannot tell whether anything is slower: {listing(rows.loc[unsure, 'workload'], 3)} has no test across "
-                "boots. Measure two boots of each config, or judge by the ratio and the margin with --by-ratio "
+                f"Cannot tell whether anything is slower: {listing(rows.loc[unsure, 'workload'], 3)} has no test "
+                "across boots. Measure two boots of each config, or judge by the ratio and the margin with --by-ratio "
                 "(by_ratio=True in Python)."
             )
         return slower.reset_index(drop=True)
@@ -147,8 +149,7 @@ class Comparison:
     def to_json(self) -> str:
         frames = {"summary": self.summary, "table": self.table, "differences": self.differences}
         document = {
-            name: getattr(self, name)
-            for name in ("baseline", "by", "margin", "confidence", "sentence", "warnings")
+            name: getattr(self, name) for name in ("baseline", "by", "margin", "confidence", "sentence", "warnings")
         }
         for name, frame in frames.items():
             document[name] = (
@@ -195,9 +196,7 @@ def compare(
     thresholds = Thresholds(margin, confidence)
     if not isinstance(measurements, pd.DataFrame):
         measurements = _measurements_at(measurements, decimal, unit, higher_is_better)
-    return Comparison(
-        analyse(prepared(measurements, higher_is_better), str(baseline), _names(by), thresholds)
-    )
+    return Comparison(analyse(prepared(measurements, higher_is_better), str(baseline), _names(by), thresholds))
 
 
 def _measurements_at(
@@ -213,7 +212,5 @@ def _measurements_at(
     except (FormatError, InputError) as error:
         raise FormatError(f"{path}: {error}") from error
     if "config" not in frame:
-        raise InputError(
-            f"{path} does not name its configs. Import it with --config NAME, and compare the store."
-        )
+        raise InputError(f"{path} does not name its configs. Import it with --config NAME, and compare the store.")
     return frame

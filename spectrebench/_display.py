@@ -27,8 +27,7 @@ class TextTable:
 
     def _numeric_columns(self) -> list[bool]:
         return [
-            column > 0 and all(_NUMERIC.match(row[column]) for row in self.rows)
-            for column in range(len(self.header))
+            column > 0 and all(_NUMERIC.match(row[column]) for row in self.rows) for column in range(len(self.header))
         ]
 
     def text(self, width: int = 160) -> str:
@@ -78,3 +77,16 @@ class TextTable:
 def notebook_html(content: str) -> str:
     """Wrap HTML so that Jupyter does not read `$` in users' text as mathematics."""
     return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
+
+
+@dataclass(frozen=True, repr=False)
+class Document:
+    """Tables that display themselves."""
+
+    tables: Sequence[TextTable]
+
+    def __repr__(self) -> str:
+        return "\n\n".join(table.text() for table in self.tables)
+
+    def _repr_html_(self) -> str:
+        return notebook_html("".join(table.html() for table in self.tables))

@@ -88,9 +88,7 @@ def to_frame(table: pa.Table) -> pd.DataFrame:
     if "labels" in frame and table["labels"].null_count < len(table):
         codes, texts = factorize(frame, "labels")
         labels = pd.DataFrame([from_json(text) for text in texts])
-        frame = frame.join(
-            labels[labels.columns.difference(frame.columns)].iloc[codes].set_index(frame.index)
-        )
+        frame = frame.join(labels[labels.columns.difference(frame.columns)].iloc[codes].set_index(frame.index))
     return frame
 
 
@@ -100,7 +98,7 @@ def factorize(frame: pd.DataFrame, column: str) -> tuple[NDArray[np.signedintege
         return np.zeros(len(frame), np.int8), [None]
     series = frame[column]
     if isinstance(series.dtype, pd.CategoricalDtype):
-        codes, values = series.array.codes, series.cat.categories  # type: ignore[attr-defined]
+        codes, values = series.array.codes, series.cat.categories
     else:
         codes, values = pd.factorize(series)
     return codes + 1, [None, *values.tolist()]
@@ -172,8 +170,7 @@ def complete(frame: pd.DataFrame, higher_is_better: bool | None = None) -> pd.Da
     changed: dict[str, Any] = {}
     for column in columns[1:]:
         if any(
-            old[column] is not new[column]
-            and (column not in ("metric", "unit") or old[column] != new[column])
+            old[column] is not new[column] and (column not in ("metric", "unit") or old[column] != new[column])
             for old, new in zip(given, kinds, strict=True)
         ):
             filled = pd.Series([kind[column] for kind in kinds])

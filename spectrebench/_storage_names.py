@@ -1,5 +1,6 @@
 """The one name that a storage test has, whichever tool ran it."""
 
+import re
 from dataclasses import dataclass
 
 from spectrebench._units import short_size
@@ -31,3 +32,9 @@ class StoragePattern:
             "queue_depth": self.queue_depth,
             "threads": self.threads,
         }
+
+
+def kind_of(workload: object) -> str:
+    """Synthetic tests do one kernel operation in a loop. All else counts as an application's work."""
+    pattern = r"(rand)?(read|write|rw\d+)-\d+[bkmg]-q\d+t\d+|getppid|context-switch|page-fault"
+    return "synthetic" if re.fullmatch(pattern, str(workload)) else "application"

@@ -74,7 +74,5 @@ def _keys(model: type[BaseModel], location: tuple[int | str, ...]) -> list[str]:
         if isinstance(step, str) and step in model.model_fields:
             annotation = model.model_fields[step].annotation
             kinds = (annotation, *getattr(annotation, "__args__", ()))
-            model = next(
-                (kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)), model
-            )
+            model = next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)), model)
     return list(model.model_fields)

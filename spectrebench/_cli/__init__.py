@@ -10,26 +10,21 @@ import typer
 
 from spectrebench import __version__
 from spectrebench._cli import analysing, measuring, storing
-from spectrebench._cli.shared import tell
+from spectrebench._cli.shared import tell, warn_once
 from spectrebench._errors import SpectrebenchError, SpectrebenchWarning
 
-app = typer.Typer(
-    add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
-)
-for _name, _command in {
-    "probe": measuring.probe,
-    "suites": measuring.suites,
-    "run": measuring.run,
-    "plan": measuring.plan,
-    "experiment": measuring.experiment,
-    "import": storing.import_files,
-    "runs": storing.runs,
-    "remove": storing.remove,
-    "compare": analysing.compare,
-    "report": analysing.report,
-    "notebooks": analysing.notebooks,
-}.items():
-    app.command(_name)(_command)
+app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.command("probe")(measuring.probe)
+app.command("suites")(measuring.suites)
+app.command("run")(measuring.run)
+app.command("plan")(measuring.plan)
+app.command("experiment")(measuring.experiment)
+app.command("import")(storing.import_files)
+app.command("runs")(storing.runs)
+app.command("remove")(storing.remove)
+app.command("compare")(analysing.compare)
+app.command("report")(analysing.report)
+app.command("notebooks")(analysing.notebooks)
 
 
 @app.callback(invoke_without_command=True)
@@ -48,8 +43,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8")
-    with warnings.catch_warnings(action="default", category=SpectrebenchWarning):
-        warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
+    with warnings.catch_warnings(action="always", category=SpectrebenchWarning):
+        warn_once.cache_clear()
+        warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
         try:
             app(arguments, prog_name="spectrebench")
         except SpectrebenchError as error:

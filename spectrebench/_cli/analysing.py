@@ -9,9 +9,7 @@ import spectrebench as sb
 from spectrebench._cli.shared import Decimal, Direction, Unit, names, print_warnings, tell
 from spectrebench._text import listing
 
-Source = Annotated[
-    str, Argument(metavar="[STORE_OR_TABLE]", help="A store, or a file that names its configs.")
-]
+Source = Annotated[str, Argument(metavar="[STORE_OR_TABLE]", help="A store, or a file that names its configs.")]
 Baseline = Annotated[str, Option(metavar="NAME", help="The config that the others are compared with.")]
 By = Annotated[str, Option(metavar="COLUMNS", help="Compare within these groups. '' makes one group.")]
 Margin = Annotated[float, Option(help="A change within this fraction counts as equivalent.")]
@@ -32,16 +30,10 @@ class Verdict(StrEnum):
 def compare(
     baseline: Baseline,
     source: Source = "results",
-    output_format: Annotated[
-        Format, Option("--format", help="csv and json hold every metric.")
-    ] = Format.table,
+    output_format: Annotated[Format, Option("--format", help="csv and json hold every metric.")] = Format.table,
     all_metrics: Annotated[bool, Option("--all-metrics", help="Show latencies and the rest too.")] = False,
-    fail_on: Annotated[
-        Verdict | None, Option(help="Exit 1 on this verdict, and 2 if it cannot tell.")
-    ] = None,
-    by_ratio: Annotated[
-        bool, Option("--by-ratio", help="Let --fail-on judge by the ratio and the margin.")
-    ] = False,
+    fail_on: Annotated[Verdict | None, Option(help="Exit 1 on this verdict, and 2 if it cannot tell.")] = None,
+    by_ratio: Annotated[bool, Option("--by-ratio", help="Let --fail-on judge by the ratio and the margin.")] = False,
     by: By = "host,device",
     margin: Margin = 0.02,
     confidence: Confidence = 0.95,
@@ -77,9 +69,7 @@ def report(
     baseline: Baseline,
     source: Source = "results",
     output: Annotated[str, Option(metavar="FILE", help="The HTML file to write.")] = "report.html",
-    chart: Annotated[
-        str | None, Option(metavar="FILE", help="Also save the main chart, as PNG or SVG.")
-    ] = None,
+    chart: Annotated[str | None, Option(metavar="FILE", help="Also save the main chart, as PNG or SVG.")] = None,
     by: By = "host,device",
     margin: Margin = 0.02,
     confidence: Confidence = 0.95,

@@ -25,9 +25,7 @@ if TYPE_CHECKING:
 
 
 def probe(
-    path: Annotated[
-        str | None, Argument(help="A copied machine root, or saved lscpu, grep or Windows output.")
-    ] = None,
+    path: Annotated[str | None, Argument(help="A copied machine root, or saved lscpu, grep or Windows output.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     ssh: Ssh = None,
 ) -> None:
@@ -39,18 +37,14 @@ def probe(
 def suites() -> None:
     """List the suites, with the packages that each needs and how long it takes."""
     listed = sb.list_suites()
-    print_frame(
-        listed.assign(takes=listed["seconds"].map(show_duration))[["suite", "takes", "needs", "description"]]
-    )
+    print_frame(listed.assign(takes=listed["seconds"].map(show_duration))[["suite", "takes", "needs", "description"]])
 
 
 def run(
     suite: Annotated[str, Argument(help="A name from `spectrebench suites`, or a TOML file.")],
     config: Annotated[str, Option(metavar="NAME", help="This boot's mitigation setting, such as patched.")],
     store: Store = "results",
-    directory: Annotated[
-        str | None, Option(metavar="DIR", help="A folder on the drive to test, or a device.")
-    ] = None,
+    directory: Annotated[str | None, Option(metavar="DIR", help="A folder on the drive to test, or a device.")] = None,
     repeats: Annotated[int | None, Option(metavar="N", help="Repeats of each workload.")] = None,
     runtime: Annotated[float | None, Option(metavar="SECONDS", help="The length of one repeat.")] = None,
     size: Annotated[str | None, Option(metavar="1G", help="The size of the test data.")] = None,
@@ -59,12 +53,8 @@ def run(
     device: Device = None,
     ssh: Ssh = None,
     engine: Annotated[str | None, Option(help="fio's engine: libaio, io_uring or psync.")] = None,
-    destroy_data: Annotated[
-        bool, Option("--destroy-data", help="Overwrite the raw device in --directory.")
-    ] = False,
-    connection: Annotated[
-        str | None, Option(help="Your PostgreSQL server, in place of a throwaway one.")
-    ] = None,
+    destroy_data: Annotated[bool, Option("--destroy-data", help="Overwrite the raw device in --directory.")] = False,
+    connection: Annotated[str | None, Option(help="Your PostgreSQL server, in place of a throwaway one.")] = None,
     beyond_ram: Annotated[bool, Option("--beyond-ram", help="Add pgbench's scale that exceeds RAM.")] = False,
     trace: Annotated[str | None, Option(metavar="FILE", help="Your own fio log, for the apps suite.")] = None,
 ) -> None:
@@ -102,9 +92,7 @@ def _medians(measured: "pd.DataFrame") -> TextTable:
     medians = shown.groupby(["workload", "metric"], sort=False).agg({"value": "median", "unit": "first"})
     cells = {key: show_quantity(row["value"], row["unit"]) or "failed" for key, row in medians.iterrows()}
     metrics = list(shown["metric"].unique())
-    rows = [
-        [name, *(cells.get((name, metric), "") for metric in metrics)] for name in shown["workload"].unique()
-    ]
+    rows = [[name, *(cells.get((name, metric), "") for metric in metrics)] for name in shown["workload"].unique()]
     title = f"{measured['config'].iloc[0]}: the median of the repeats"
     return TextTable(
         ["workload", *metrics], rows, title + " (emulated, not hardware)" * bool(measured["emulated"].any())
@@ -113,9 +101,7 @@ def _medians(measured: "pd.DataFrame") -> TextTable:
 
 def plan(
     design: Annotated[str, Argument(help="on-off, factorial or leave-one-out.")] = "on-off",
-    factors: Annotated[
-        str, Option(metavar="NAMES", help="For a factorial, such as pti,pcid,retpoline.")
-    ] = "",
+    factors: Annotated[str, Option(metavar="NAMES", help="For a factorial, such as pti,pcid,retpoline.")] = "",
     suites: Annotated[str, Option(metavar="NAMES", help="Suites, with commas between.")] = "cdm6",
     blocks: Annotated[int, Option(metavar="N", help="Boots of each config.")] = 5,
     target: Annotated[str | None, Option(metavar="KIND", help="local, vm or ssh.")] = None,

@@ -1,6 +1,7 @@
 """Options and printing that several commands share."""
 
 import sys
+from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -12,17 +13,11 @@ if TYPE_CHECKING:
 
     from spectrebench import Comparison
 
-Store = Annotated[
-    str, Option(metavar="DIR", help="The store: a folder, or a URI such as s3://bucket/results.")
-]
+Store = Annotated[str, Option(metavar="DIR", help="The store: a folder, or a URI such as s3://bucket/results.")]
 Host = Annotated[str | None, Option(metavar="NAME", help="The machine's name in the store.")]
 Device = Annotated[str | None, Option(metavar="NAME", help="The drive's name in the store.")]
-Ssh = Annotated[
-    str | None, Option(metavar="HOST", help="Work on this server, through your own OpenSSH set-up.")
-]
-System = Annotated[
-    str | None, Option(metavar="PATH", help="The machine's state, as anything that `probe` reads.")
-]
+Ssh = Annotated[str | None, Option(metavar="HOST", help="Work on this server, through your own OpenSSH set-up.")]
+System = Annotated[str | None, Option(metavar="PATH", help="The machine's state, as anything that `probe` reads.")]
 Decimal = Annotated[str | None, Option(metavar="MARK", help="A table's decimal mark: . or ,")]
 Unit = Annotated[str | None, Option(help="The unit of a table's values, where it names none.")]
 Direction = Annotated[
@@ -39,6 +34,11 @@ def tell(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
+@cache
+def warn_once(message: str) -> None:
+    tell(f"Warning: {message}")
+
+
 def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
@@ -50,4 +50,4 @@ def print_frame(frame: "pd.DataFrame") -> None:
 
 def print_warnings(result: "Comparison") -> None:
     for warning in result.warnings:
-        tell(f"Warning: {warning}")
+        warn_once(warning)

@@ -11,12 +11,8 @@ from spectrebench._text import counted, listing
 
 def import_files(
     files: Annotated[list[str], Argument(help="Result files, or folders of them.")],
-    config: Annotated[
-        str | None, Option(metavar="NAME", help="For files that do not name their own.")
-    ] = None,
-    boot: Annotated[
-        str | None, Option(metavar="NAME", help="Your name for the boot that they are from.")
-    ] = None,
+    config: Annotated[str | None, Option(metavar="NAME", help="For files that do not name their own.")] = None,
+    boot: Annotated[str | None, Option(metavar="NAME", help="Your name for the boot that they are from.")] = None,
     host: Host = None,
     device: Device = None,
     system: System = None,

@@ -28,19 +28,13 @@ def conduct(study: Study, progress: Progress) -> str | None:
 def _unwanted(study: Study, config: Config, state: State) -> list[str]:
     """Other configs' parameters that are on the current command line."""
     in_play = {parameter for other in study.plan.keys.configs.values() for parameter in other.parameters}
-    return [
-        word for word in (state.cmdline or "").split() if word in in_play and word not in config.parameters
-    ]
+    return [word for word in (state.cmdline or "").split() if word in in_play and word not in config.parameters]
 
 
 def _fitting_step(study: Study, state: State) -> Step | None:
     configs, steps = study.plan.keys.configs, remaining(study, "")
     # A boot is one piece of evidence, so it serves one turn only.
-    served = {
-        step
-        for step in study.plan.steps("")
-        if any(row["boot"] == state.boot for row in study.rows("", step))
-    }
+    served = {step for step in study.plan.steps("") if any(row["boot"] == state.boot for row in study.rows("", step))}
     fitting = [
         step
         for step in steps

@@ -79,17 +79,13 @@ def experiment(
 
 def _seconds_left(study: Study) -> float:
     plan = study.plan
-    return max(len(remaining(study, host)) for host in plan.hosts) * (
-        plan.measuring_seconds + plan.boot_seconds
-    )
+    return max(len(remaining(study, host)) for host in plan.hosts) * (plan.measuring_seconds + plan.boot_seconds)
 
 
 def _schedule(study: Study) -> pd.DataFrame:
     rows = []
     for host in study.plan.hosts:
-        status = dict.fromkeys(study.pending(host), "not needed") | dict.fromkeys(
-            remaining(study, host), "pending"
-        )
+        status = dict.fromkeys(study.pending(host), "not needed") | dict.fromkeys(remaining(study, host), "pending")
         rows += [
             (
                 host or None,

@@ -62,9 +62,7 @@ def read(
     `unit` and `higher_is_better` settle what a table leaves open.
     """
     given = {"config": config, "boot": boot, "host": host, "device": device}
-    runs = _without_duplicates(
-        _read_all(paths, given, system, Hints(decimal, unit, higher_is_better)), Ledger()
-    )
+    runs = _without_duplicates(_read_all(paths, given, system, Hints(decimal, unit, higher_is_better)), Ledger())
     return to_frame(pa.concat_tables(run.table for run in runs))
 
 
@@ -89,18 +87,14 @@ def import_files(
     destination = Store(store)
     given = {"config": config, "boot": boot, "host": host, "device": device}
     runs = _read_all(paths, given, system, Hints(decimal, unit, higher_is_better))
-    stored = reading.read_files(
-        destination, [name for name in destination.run_files() if _is_import(name)], []
-    )
+    stored = reading.read_files(destination, [name for name in destination.run_files() if _is_import(name)], [])
     runs = _without_duplicates(runs, Ledger(stored))
     tables = []
     for run in runs:
         raw = writing.write_raw(
             destination, run.table["run"][0].as_py(), f"source-{run.path.stem}.{run.path.suffix}", run.content
         )
-        tables.append(
-            run.table.set_column(SCHEMA.get_field_index("raw"), "raw", pa.repeat(raw, len(run.table)))
-        )
+        tables.append(run.table.set_column(SCHEMA.get_field_index("raw"), "raw", pa.repeat(raw, len(run.table))))
         writing.write_run(destination, tables[-1])
     return to_frame(pa.concat_tables(tables or [SCHEMA.empty_table()]))
 
@@ -114,9 +108,7 @@ def _files(paths: Paths) -> Iterator[Path]:
     for given in [paths] if isinstance(paths, str) or not isinstance(paths, Iterable) else paths:
         path = Path(given).expanduser()
         inside = (file for file in path.rglob("*") if file.is_file())
-        visible = (
-            file for file in inside if not any(part[0] in "._" for part in file.relative_to(path).parts)
-        )
+        visible = (file for file in inside if not any(part[0] in "._" for part in file.relative_to(path).parts))
         yield from sorted(visible) if path.is_dir() else [path]
 
 
@@ -140,9 +132,7 @@ def _read_all(paths: Paths, given: Row, system: PathLike | State | None, hints: 
 
 def _labelled(frame: pd.DataFrame, given: Row, state: State | None) -> pd.DataFrame:
     if not given["config"] and ("config" not in frame or frame["config"].isna().any()):
-        raise InputError(
-            "it does not name its config. Pass --config NAME (config= in Python), such as patched."
-        )
+        raise InputError("it does not name its config. Pass --config NAME (config= in Python), such as patched.")
     defaults = given | (columns(state) if state else {}) | {"origin": "imported", "control": False}
     for column, default in defaults.items():
         if default is not None:
@@ -170,9 +160,7 @@ def _split_into_runs(frame: pd.DataFrame) -> Iterator[pa.Table]:
 def _to_schema(frame: pd.DataFrame) -> pa.Table:
     if extras := [column for column in frame.columns if column not in SCHEMA.names]:
         numbers, first = combine(frame, extras)
-        labels = [
-            to_json({key: _label(cell) for key, cell in row.items()}) for row in records(frame, first, extras)
-        ]
+        labels = [to_json({key: _label(cell) for key, cell in row.items()}) for row in records(frame, first, extras)]
         frame = frame.assign(labels=pd.Series(labels, dtype=object).to_numpy()[numbers])
     frame = frame.assign(format_version=FORMAT_VERSION)
     return pa.table([_to_column(frame, field) for field in SCHEMA], schema=SCHEMA)
@@ -190,13 +178,9 @@ def _to_column(frame: pd.DataFrame, field: pa.Field) -> pa.Array:
     numbers, first = combine(frame, [field.name])
     cells = [row[field.name] for row in records(frame, first, [field.name])]
     try:
-        return pa.array([None if cell is None else _convert(cell, field) for cell in cells], field.type).take(
-            numbers
-        )
+        return pa.array([None if cell is None else _convert(cell, field) for cell in cells], field.type).take(numbers)
     except (ValueError, TypeError, OverflowError) as error:
-        raise InputError(
-            f"its column {field.name} is not of the type {field.type} ({error}). Rename it."
-        ) from error
+        raise InputError(f"its column {field.name} is not of the type {field.type} ({error}). Rename it.") from error
 
 
 def _convert(cell: object, field: pa.Field) -> object:

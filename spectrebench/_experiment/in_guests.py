@@ -13,9 +13,7 @@ from spectrebench._targets.vm import BootError, GuestSpec, Hypervisor
 
 
 def hypervisor_for(keys: TargetKeys) -> Hypervisor:
-    chosen = keys.model_dump(
-        include={"kernel", "accelerator", "cpu", "cpus", "memory", "disk", "boot_timeout"}
-    )
+    chosen = keys.model_dump(include={"kernel", "accelerator", "cpu", "cpus", "memory", "disk", "boot_timeout"})
     return Hypervisor(GuestSpec(**chosen, directory=keys.scratch))
 
 

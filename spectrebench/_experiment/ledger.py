@@ -16,7 +16,7 @@ _EVIDENCE = ["workload", "metric", "value", "repeat"]
 
 def fingerprints(table: pa.Table, *more: str) -> NDArray[np.uint64]:
     frame = table.select([*_EVIDENCE, *more]).to_pandas().astype({"repeat": float})
-    return pd.util.hash_pandas_object(frame, index=False).to_numpy(np.uint64)
+    return np.asarray(pd.util.hash_pandas_object(frame, index=False), np.uint64)
 
 
 def split(table: pa.Table, columns: list[str]) -> Iterator[pa.Table]:
@@ -51,12 +51,8 @@ class Ledger:
         known = frozenset().union(*(theirs for other, theirs in repeated if other == config))
         fresh = run.filter(pa.array([fingerprint not in known for fingerprint in rows]))
         if known:
-            warn(
-                f"{source}: skipped {counted(len(run) - len(fresh), 'value')} already imported under {config}."
-            )
-        for other in sorted(
-            {other for other, theirs in repeated if other != config and theirs == prints and fresh}
-        ):
+            warn(f"{source}: skipped {counted(len(run) - len(fresh), 'value')} already imported under {config}.")
+        for other in sorted({other for other, theirs in repeated if other != config and theirs == prints and fresh}):
             warn(f"{source}: the same values are under both {other} and {config}. One may be the wrong file.")
         self._enter(config, prints - known)
         return fresh

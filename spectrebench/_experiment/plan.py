@@ -50,7 +50,7 @@ class TargetKeys(Strict):
     kernel: LocalPath | None = None
     accelerator: Literal["auto", "tcg", "kvm"] = "auto"
     cpu: Annotated[str, Field(pattern=r"^[\w.,=+-]+$")] | None = None
-    cpus: Annotated[int, Field(ge=1, le=255)] = 2
+    cpus: Annotated[int, Field(ge=1, le=255)] | None = None
     memory: Annotated[Size, Field(ge=2**28)] = 2 * 2**30
     disk: Annotated[Size, Field(ge=2**26)] = 16 * 2**30
     scratch: LocalPath | None = None
@@ -59,9 +59,7 @@ class TargetKeys(Strict):
     def _fits_kind(self) -> Self:
         if foreign := self.model_fields_set - _KEYS_OF_KIND[self.kind] - {"kind"}:
             keys = listing(sorted(_KEYS_OF_KIND[self.kind]), 12)
-            raise ValueError(
-                f"{listing(sorted(foreign))} does not apply to the kind {self.kind}, which takes {keys}"
-            )
+            raise ValueError(f"{listing(sorted(foreign))} does not apply to the kind {self.kind}, which takes {keys}")
         names = [host.rpartition("@")[2] for host in self.hosts]
         if self.kind == "ssh" and not 0 < len(set(names)) == len(names):
             raise ValueError('hosts must list each server once, such as ["db1", "root@db2"]')
@@ -82,9 +80,7 @@ class PlanKeys(Options):
     @model_validator(mode="after")
     def _coherent(self) -> Self:
         if self.baseline not in self.configs:
-            raise ValueError(
-                f"baseline: {self.baseline!r} is not one of the configs ({listing(self.configs, 20)})"
-            )
+            raise ValueError(f"baseline: {self.baseline!r} is not one of the configs ({listing(self.configs, 20)})")
         if self.stop_early and len(self.target.hosts) > 1:
             raise ValueError("stop_early: it works for one host, and the plan lists several")
         if self.connection and self.target.kind == "vm":
@@ -156,8 +152,7 @@ class Plan:
         described["target"] = keys.target.model_dump(mode="json", exclude_defaults=True, exclude=elsewhere)
         described |= {
             "suites": [
-                [suite.name, suite.defaults.model_dump(mode="json", exclude_defaults=True)]
-                for suite in self.suites
+                [suite.name, suite.defaults.model_dump(mode="json", exclude_defaults=True)] for suite in self.suites
             ],
             "kernel": keys.target.kernel and keys.target.kernel.resolve().name,
             "machine": None if keys.target.hosts else socket.gethostname(),

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from typing import Never
 
 from tqdm import tqdm
 
@@ -15,7 +16,7 @@ class Progress:
         watched = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
         self._speaks = watched if show is None else show
         self._draws = self._speaks and watched
-        self._bar: tqdm[None] | None = None
+        self._bar: tqdm[Never] | None = None
         self._expected = 0.0
         self._said: set[str] = set()
         self._lock = threading.Lock()  # a fleet's hosts share one bar
@@ -37,9 +38,7 @@ class Progress:
         with self._lock:
             if self._bar is None and self._draws:
                 layout = "{percentage:3.0f}%|{bar:24}| {elapsed} gone, {remaining} left  {desc}"
-                self._bar = tqdm(
-                    total=self._expected, bar_format=layout, smoothing=0, leave=False, miniters=0
-                )
+                self._bar = tqdm(total=self._expected, bar_format=layout, smoothing=0, leave=False, miniters=0)
         if self._bar is not None:
             self._bar.set_description_str(printable(label))
 

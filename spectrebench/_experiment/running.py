@@ -73,9 +73,7 @@ def run(
     with Progress(progress) as shown:
         shown.say(session.announcement())
         shown.expect(session.seconds)
-        return to_frame(
-            session.run(destination, {"config": config} | ({"host": host} if host else {}), shown)
-        )
+        return to_frame(session.run(destination, {"config": config} | ({"host": host} if host else {}), shown))
 
 
 def list_suites() -> pd.DataFrame:

@@ -45,9 +45,7 @@ class Session:
         self.jobs = self._driver.jobs()
         for name, uses in Counter(job.name for job in self.jobs).items():
             if uses > 1:
-                raise InputError(
-                    f"Two workloads of {suite.name} are both {name}. Give each a name, or remove one."
-                )
+                raise InputError(f"Two workloads of {suite.name} are both {name}. Give each a name, or remove one.")
 
     @property
     def _rounds(self) -> range:
@@ -139,7 +137,7 @@ class Session:
             workload=job.name,
             parameters=dict(job.parameters),
             tool=self._driver.tool,
-            tool_version=self._driver.version,
+            tool_version=self._driver.version or reading.tool_version,
             time=started,
             notes=[*self._target.notes, *self._driver.notes, *reading.notes],
             columns=job.columns,

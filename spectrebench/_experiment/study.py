@@ -18,15 +18,9 @@ class Study:
         self.plan, self.store = plan, store
         fingerprint = plan.fingerprint()
         configs = {slug(name) for name in plan.keys.configs}
-        files = [
-            file for file in store.run_files() if (name := RunName.parse(file)) and name.config in configs
-        ]
+        files = [file for file in store.run_files() if (name := RunName.parse(file)) and name.config in configs]
         stored = reading.read_files(store, files, [])
-        texts = [
-            text
-            for text in stored["study"].unique().to_pylist()
-            if from_json(text).get("plan") == fingerprint
-        ]
+        texts = [text for text in stored["study"].unique().to_pylist() if from_json(text).get("plan") == fingerprint]
         self.id: str = from_json(texts[0])["id"] if texts else secrets.token_hex(4)
         description = {
             "id": self.id,
@@ -35,9 +29,7 @@ class Study:
             "seed": plan.keys.seed,
             "looks": plan.looks,
             "factors": {
-                name: levels
-                for name, config in plan.keys.configs.items()
-                if (levels := config.factors or config.prctl)
+                name: levels for name, config in plan.keys.configs.items() if (levels := config.factors or config.prctl)
             },
         }
         self._text = texts[0] if texts else to_json(description)

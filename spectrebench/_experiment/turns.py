@@ -19,11 +19,7 @@ from spectrebench._text import listing
 def remaining(study: Study, host: str) -> list[Step]:
     """The steps still to take: none once a planned look has found the answer."""
     pending, plan = study.pending(host), study.plan
-    if (
-        not pending
-        or pending[0].block - 1 not in plan.looks
-        or any(study.rows(host, step) for step in pending)
-    ):
+    if not pending or pending[0].block - 1 not in plan.looks or any(study.rows(host, step) for step in pending):
         return pending
     if sum(step.block == pending[0].block for step in pending) < len(plan.keys.configs):
         return pending
@@ -43,9 +39,7 @@ def label(study: Study, host: str, step: Step) -> str:
 
 
 def shortfalls(config: Config, state: State) -> list[str]:
-    found = {name: line.text for name, line in state.vulnerabilities.items()} | {
-        "microcode": state.cpu.microcode or ""
-    }
+    found = {name: line.text for name, line in state.vulnerabilities.items()} | {"microcode": state.cpu.microcode or ""}
     factors = {name: level for name, level in config.factors.items() if name not in config.prctl}
     return unmet(config.parameters, factors, state) + [
         f"{name} should hold {text!r}, but reads {found.get(name) or 'nothing'!r}"
@@ -55,20 +49,14 @@ def shortfalls(config: Config, state: State) -> list[str]:
 
 
 def switched(target: Target, config: Config) -> Target:
-    return (
-        SwitchedTarget(target, {str(name): on for name, on in config.prctl.items()})
-        if config.prctl
-        else target
-    )
+    return SwitchedTarget(target, {str(name): on for name, on in config.prctl.items()}) if config.prctl else target
 
 
 def open_sessions(plan: Plan, target: Target) -> list[Session]:
     sessions = [Session(suite, plan.keys, target) for suite in plan.suites]
     for suite, session in zip(plan.suites, sessions, strict=True):
         if len(session.jobs) < suite.driver.passes(suite.specs, plan.keys):
-            raise InputError(
-                f"{suite.name} has write tests, and a raw device is read-only. Use a suite of reads."
-            )
+            raise InputError(f"{suite.name} has write tests, and a raw device is read-only. Use a suite of reads.")
     return sessions
 
 
@@ -78,9 +66,7 @@ def take_turn(study: Study, host: str, step: Step, target: Target, progress: Pro
     _prove(study, host, step, target.probe())
     for session in open_sessions(study.plan, target):
         progress.say_once(session.announcement())
-        table = session.run(
-            study.store, study.identity(host, step), progress, study.done(host, step, session.name)
-        )
+        table = session.run(study.store, study.identity(host, step), progress, study.done(host, step, session.name))
         if table is not None:
             study.add(table)
 

@@ -64,9 +64,7 @@ def _read_report(title: re.Match[str] | None, lines: list[str]) -> list[Reading]
     found = [_reading(row, share, tool) for row, share in rows]
     measured = [reading for reading in found if reading.metrics["throughput"] > 0]
     if not measured:
-        raise FormatError(
-            "every row is 0.000 MB/s, so the tests were not run. Run them, then save the report."
-        )
+        raise FormatError("every row is 0.000 MB/s, so the tests were not run. Run them, then save the report.")
     skipped = ", ".join(reading.workload for reading in found if reading.metrics["throughput"] == 0)
     footer = "\n".join(lines)
     size, drive = _FOOTER.search(footer), _DRIVE.search(footer)
@@ -87,9 +85,7 @@ def _read_report(title: re.Match[str] | None, lines: list[str]) -> list[Reading]
 
 def _reading(row: re.Match[str], read_share: int | None, tool: str) -> Reading:
     if read_share is None:
-        raise FormatError(
-            f"{row[0]!r} stands under no [Read], [Write] or [Mix] heading. Include the headings."
-        )
+        raise FormatError(f"{row[0]!r} stands under no [Read], [Write] or [Mix] heading. Include the headings.")
     megabytes, iops, latency = (float(text.replace(",", ".")) if text else None for text in row.groups()[5:])
     # Up to version 6 a sequential row omits its size: 128 KiB with a queue, and 1 MiB without.
     block_size = parse_size(row["size"] or ("128k" if row["depth"] else "1m"))
@@ -100,8 +96,6 @@ def _reading(row: re.Match[str], read_share: int | None, tool: str) -> Reading:
     metrics = {"throughput": throughput, "iops": iops or throughput / block_size}
     metrics |= {"latency_mean": latency / 1e6} if latency else {}
     if tool == "kdiskmark" and pattern.operation == "mixed":
-        note = (
-            "KDiskMark's Mix is a weighted mean of reads and writes, not their total, so it has its own name."
-        )
+        note = "KDiskMark's Mix is a weighted mean of reads and writes, not their total, so it has its own name."
         return Reading(f"{pattern.name}-weighted", metrics, pattern.parameters, notes=[note])
     return Reading(pattern.name, metrics, pattern.parameters)

@@ -35,9 +35,7 @@ def _number(element: Element, path: str) -> float:
 def _read_span(profile: Element, span: Element) -> Reading:
     seconds, planned = _number(span, "TestTimeSeconds"), _number(profile, "Duration")
     if span.find("Error") is not None or seconds <= 0 or seconds < 0.95 * planned:
-        raise FormatError(
-            f"DiskSpd stopped after {seconds:g} of {planned:g} s, so this is no result. Run it again."
-        )
+        raise FormatError(f"DiskSpd stopped after {seconds:g} of {planned:g} s, so this is no result. Run it again.")
     targets = profile.findall("Targets/Target")
     threads = len(span.findall("Thread"))
     patterns = {_pattern(profile, target, threads) for target in targets}

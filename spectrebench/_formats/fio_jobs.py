@@ -41,9 +41,7 @@ class Job:
 
 def refuse_failure(text: str) -> None:
     if match := _FAILURE.search(text):
-        raise FormatError(
-            f"fio failed or was interrupted ({match[0][:200]}), so this is no result. Run it again."
-        )
+        raise FormatError(f"fio failed or was interrupted ({match[0][:200]}), so this is no result. Run it again.")
 
 
 def readings(jobs: list[Job], version: str, time: datetime | None, drive: str | None) -> list[Reading]:
@@ -77,9 +75,7 @@ def _reading(clones: list[Job], drive: str | None) -> Reading:
         metrics["cpu_per_op"] = cpu / operations
 
     options = first.options
-    parameters: dict[str, object] = {
-        key: value for key, value in options.items() if not _INCIDENTAL.fullmatch(key)
-    }
+    parameters: dict[str, object] = {key: value for key, value in options.items() if not _INCIDENTAL.fullmatch(key)}
     parameters.pop("size", None)
     if "size" in options:
         size = _size(options["size"], options)
@@ -90,9 +86,7 @@ def _reading(clones: list[Job], drive: str | None) -> Reading:
         parameters["drive"] = path
     pattern = _pattern(options, sum(job.threads for job in clones), set(names))
     if pattern is None:
-        shape = {
-            key: options[key] for key in ("rw", "readwrite", "bs", "iodepth", "numjobs") if key in options
-        }
+        shape = {key: options[key] for key in ("rw", "readwrite", "bs", "iodepth", "numjobs") if key in options}
         note = f"{first.name}: the report does not give one access pattern and block size, so the job keeps its name."
         return Reading(first.name, metrics, parameters | shape, notes=[note])
     return Reading(pattern.name, metrics, parameters | pattern.parameters, notes=_depth_notes(first, pattern))
@@ -114,26 +108,16 @@ def _pattern(options: Mapping[str, str], threads: int, directions: set[str]) -> 
     access = options.get("rw", options.get("readwrite", "read" if options else ""))
     block_size = _size(options.get("bs", options.get("blocksize", "4k")), options)
     known = access in ("read", "write", "rw", "readwrite", "randread", "randwrite", "randrw")
-    if (
-        not known
-        or block_size is None
-        or {"bsrange", "bssplit", "blocksize_range", "read_iolog"} & options.keys()
-    ):
+    if not known or block_size is None or {"bsrange", "bssplit", "blocksize_range", "read_iolog"} & options.keys():
         return None
     if access in ("rw", "readwrite", "randrw"):
-        read_share = (
-            100 - int(options["rwmixwrite"]) if "rwmixwrite" in options else int(options.get("rwmixread", 50))
-        )
+        read_share = 100 - int(options["rwmixwrite"]) if "rwmixwrite" in options else int(options.get("rwmixread", 50))
     else:
         read_share = 100 if access.endswith("read") else 0
     # A reporting group shows only its first job's options, which may not describe the rest.
-    if "mixed" not in directions and directions != {100: {"read"}, 0: {"write"}}.get(
-        read_share, {"read", "write"}
-    ):
+    if "mixed" not in directions and directions != {100: {"read"}, 0: {"write"}}.get(read_share, {"read", "write"}):
         return None
-    return StoragePattern(
-        access.startswith("rand"), read_share, block_size, int(options.get("iodepth", 1)), threads
-    )
+    return StoragePattern(access.startswith("rand"), read_share, block_size, int(options.get("iodepth", 1)), threads)
 
 
 def _depth_notes(job: Job, pattern: StoragePattern) -> list[str]:

@@ -60,9 +60,7 @@ def _continues(earlier: Json, later: Json) -> bool:
     # `eta` is the time left; and a new run cannot have lasted longer than the time between reports.
     unfinished = any(entry.get("eta", 0) > 0 for entry in _entries(earlier))
     slack = 0 if "timestamp_ms" in later else 1000
-    elapsed = [
-        max((entry.get("elapsed", 0) for entry in _entries(doc)), default=0) for doc in (earlier, later)
-    ]
+    elapsed = [max((entry.get("elapsed", 0) for entry in _entries(doc)), default=0) for doc in (earlier, later)]
     same_start = abs((moment(later) - moment(earlier)) / 1000 - (elapsed[1] - elapsed[0])) <= 1
     return (unfinished and same_start) or moment(later) - moment(earlier) + slack < longest(later)
 
@@ -100,8 +98,7 @@ def _job(entry: Json, shared: Json, grouped: bool) -> fio_jobs.Job:
         depth_shares=list(entry.get("iodepth_level", {}).values()),
         cpu_seconds=percent / 100 * entry.get("job_runtime", runtime * threads) / 1000,
         operations=sum(
-            entry[name].get("total_ios") or entry[name]["iops"] * entry[name]["runtime"] / 1000
-            for name in names
+            entry[name].get("total_ios") or entry[name]["iops"] * entry[name]["runtime"] / 1000 for name in names
         ),
     )
 

@@ -62,9 +62,7 @@ def _read_run(lines: list[str]) -> list[Reading]:
     jobs = []
     for name, header, body in results:
         if int(header[3]):
-            raise FormatError(
-                f"fio's job {name!r} failed with error {header[3]}, so this is no result. Run it again."
-            )
+            raise FormatError(f"fio's job {name!r} failed with error {header[3]}, so this is no result. Run it again.")
         if name != "All clients":
             options = declared.get((name, int(header[1])), {})
             jobs.append(_job(name, int(header[1]), int(header[2]), dict(options), "\n".join(body)))

@@ -23,15 +23,11 @@ def from_text(text: str) -> tuple[pd.DataFrame, str]:
     separator = max("\t;|,", key=lambda candidate: _regularity(sample, candidate))
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     try:
-        rows = {reader.line_num: row for row in reader if any(row)}
+        rows = {reader.line_num: row for row in reader if any(row)}  # noqa: B035 (it advances)
     except csv.Error as error:
         raise FormatError(f"line {reader.line_num} is not valid CSV ({error}). Check its quotes.") from error
     if separator == "|":  # a Markdown table's rule, and the prose around it
-        rows = {
-            line: row
-            for line, row in rows.items()
-            if len(row) > 1 and not re.fullmatch("[-: ]+", "".join(row))
-        }
+        rows = {line: row for line, row in rows.items() if len(row) > 1 and not re.fullmatch("[-: ]+", "".join(row))}
     _check_extent(len(rows), max(map(len, rows.values()), default=0))
     return pd.DataFrame(list(rows.values()), index=list(rows), dtype=object), separator
 
@@ -58,7 +54,7 @@ def from_workbook(data: bytes) -> dict[str, pd.DataFrame]:
         with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
         for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
-            sheet.reset_dimensions()  # type: ignore[attr-defined]
+            sheet.reset_dimensions()
             rows = {}
             for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
                 filled = [column for column, cell in enumerate(row, 1) if cell is not None]

@@ -25,9 +25,7 @@ def read(text: str) -> list[Reading]:
         )
     preamble, *summaries = text.split("transaction type: ")
     if not summaries or _PROGRESS.search(summaries[-1].partition("\ntps = ")[2]):
-        raise FormatError(
-            "it has pgbench's progress lines with no summary after them. Save its standard output too."
-        )
+        raise FormatError("it has pgbench's progress lines with no summary after them. Save its standard output too.")
     found = []
     version = None
     for before, summary in zip([preamble, *summaries], summaries, strict=False):
@@ -80,9 +78,7 @@ def _reading(summary: str, version: str | None) -> Reading:
         parameters["reconnects"] = True
     if "rate limit schedule lag" in summary:
         parameters["rate_limited"] = True
-        reading.notes.append(
-            f"{reading.workload} was rate-limited, so its TPS shows the limit and not a cost."
-        )
+        reading.notes.append(f"{reading.workload} was rate-limited, so its TPS shows the limit and not a cost.")
     if failed:
         reading.notes.append(f"{reading.workload}: {failed} transactions failed. TPS counts only the others.")
         parameters["had_failures"] = True

@@ -27,9 +27,7 @@ def read(text: str) -> list[Reading]:
         states = {system.findtext("Identifier"): _state(system) for system in root.findall("System")}
         notes: list[str] = []
         names: set[str] = set()
-        readings = [
-            reading for result in root.findall("Result") for reading in _read_result(result, names, notes)
-        ]
+        readings = [reading for result in root.findall("Result") for reading in _read_result(result, names, notes)]
         for reading in readings:
             reading.state = states.get(reading.columns["config"])
         if readings:
@@ -41,9 +39,7 @@ def read(text: str) -> list[Reading]:
 def _state(system: Element) -> State:
     details = json.loads(system.findtext("JSON") or "{}") or {}
     vulnerabilities = Vulnerabilities()
-    for name, line in re.findall(
-        r"(?:^| \+ )([a-z0-9_]+): (.*?)(?= \+ [a-z0-9_]+: |$)", details.get("security", "")
-    ):
+    for name, line in re.findall(r"(?:^| \+ )([a-z0-9_]+): (.*?)(?= \+ [a-z0-9_]+: |$)", details.get("security", "")):
         for theirs, ours in _REWORDINGS.items():
             line = line.replace(theirs, ours)
         vulnerabilities[name] = Vulnerability.from_text(line)
@@ -59,8 +55,7 @@ def _state(system: Element) -> State:
 
 def _read_result(result: Element, names: set[str], notes: list[str]) -> list[Reading]:
     title, description, arguments, scale, proportion = (
-        (result.findtext(tag) or "").strip()
-        for tag in ("Title", "Description", "Arguments", "Scale", "Proportion")
+        (result.findtext(tag) or "").strip() for tag in ("Title", "Description", "Arguments", "Scale", "Proportion")
     )
     workload = f"{title}: {description}" if description else title
     if result.findtext("DisplayFormat", "BAR_GRAPH") != "BAR_GRAPH" or proportion not in ("HIB", "LIB"):

@@ -50,9 +50,7 @@ def read_text(text: str, hints: Hints) -> pd.DataFrame:
 def read_workbook(data: bytes, hints: Hints) -> pd.DataFrame:
     tables = {name: grid for name, grid in grids.from_workbook(data).items() if min(grid.shape) > 1}
     if len(tables) != 1:
-        raise FormatError(
-            f"it has {len(tables)} sheets with tables ({listing(tables)}). Save the one to read alone."
-        )
+        raise FormatError(f"it has {len(tables)} sheets with tables ({listing(tables)}). Save the one to read alone.")
     return _measurements(_under_header(tables.popitem()[1]), hints)
 
 
@@ -71,11 +69,7 @@ def read_parquet(data: bytes, hints: Hints) -> pd.DataFrame:
 def _split_unit(text: str) -> tuple[str, str]:
     """`Copy (s)` as a name and a unit. Brackets that hold no known unit are part of the name."""
     match = _BRACKETED.fullmatch(text[-300:])
-    return (
-        (text[: text.rindex(match[2]) - 1].strip(), match[2])
-        if match and _units.is_unit(match[2])
-        else (text, "")
-    )
+    return (text[: text.rindex(match[2]) - 1].strip(), match[2]) if match and _units.is_unit(match[2]) else (text, "")
 
 
 def _column_name(header: str) -> str | None:
@@ -95,17 +89,17 @@ def _map_distinct(frame: pd.DataFrame, column: str, convert: Any) -> "pd.Series[
 def _under_header(grid: pd.DataFrame) -> pd.DataFrame:
     """The rows below the header, without titles, empty rows, footnotes and repeated headers."""
     grid = grid.rename(columns=str)
-    grid = pd.DataFrame({column: _map_distinct(grid, column, _clean) for column in grid}).dropna(how="all")
+    grid = pd.DataFrame({column: _map_distinct(grid, column, _clean) for column in grid.columns}).dropna(how="all")
     top = grid.head(_HEADER_ROWS)
-    widths = top.notna().sum(axis=1)
+    widths: dict[int, int] = dict(zip(top.index, top.notna().sum(axis=1), strict=True))
+    usual, widest = np.median([*widths.values()] or [0]), max(widths.values(), default=0)
     named = [
         line
-        for line, row in top.iterrows()
-        if "workload" in map(_column_name, map(str, row)) and widths[line] > 1
+        for line, row in zip(widths, top.to_numpy(), strict=True)
+        if widths[line] >= max(2, usual - 1) and "workload" in map(_column_name, map(str, row))
     ]
     # Without a workload column, the header's first cell may be empty.
-    wide = widths.index[widths >= max(2, widths.max() - 1)] if len(top) else []
-    lines = [line for line in named if widths[line] >= widths.median() - 1] or list(wide)
+    lines = named or [line for line, width in widths.items() if width >= max(2, widest - 1)]
     if not lines:
         raise FormatError(
             "it is not in a known format: fio, CrystalDiskMark, KDiskMark, DiskSpd, pgbench, hyperfine, "
@@ -116,7 +110,7 @@ def _under_header(grid: pd.DataFrame) -> pd.DataFrame:
     filled = body.notna().sum(axis=1)
     body = body[(filled > 1) & (body.fillna("") != header.fillna("")).any(axis=1)]
     body = body.loc[:, header.notna() | body.notna().any()]
-    names = [str(header[column]) if pd.notna(header[column]) else "" for column in body]
+    names = [str(header[column]) if pd.notna(header[column]) else "" for column in body.columns]
     if names and not names[0]:  # a corner cell, or a data frame's index
         names[0] = "" if "workload" in map(_column_name, names) else "workload"
         body, names = (body, names) if names[0] else (body.iloc[:, 1:], names[1:])
@@ -195,9 +189,7 @@ def _values(table: pd.DataFrame, lines: "pd.Index[Any]", decimal: str | None, co
 
     parts = [(np.nan, "") if numerals.is_missing(cell) else numerals.split(cell) for cell in cells]
     if None in parts:
-        raise FormatError(
-            f"{place(parts.index(None))}, which is not a number. Correct it, or empty the cell."
-        )
+        raise FormatError(f"{place(parts.index(None))}, which is not a number. Correct it, or empty the cell.")
     numbers = [part[0] for part in parts if part]
     if decimal is None:
         decimal, ambiguous = numerals.decimal_mark(numbers, comma_separated)

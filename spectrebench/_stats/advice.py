@@ -21,13 +21,9 @@ COLUMNS = [
 _MOST_UNITS = 100_000
 
 
-def advise(
-    analysis: Analysis, effect: float, power: float, boot_seconds: float, rows: bool = True
-) -> pd.DataFrame:
+def advise(analysis: Analysis, effect: float, power: float, boot_seconds: float, rows: bool = True) -> pd.DataFrame:
     if not (0 < effect < 1 and 0.5 <= power < 1):
-        raise InputError(
-            "effect and power are fractions: such as effect=0.02 for 2%, and power from 0.5 to below 1."
-        )
+        raise InputError("effect and power are fractions: such as effect=0.02 for 2%, and power from 0.5 to below 1.")
     primary = analysis.table[analysis.table["primary"] & rows]
     found = []
     for frame, is_summary in ((analysis.summary, True), (primary, False)):
@@ -39,8 +35,7 @@ def advise(
             label = ALL_WORKLOADS if is_summary else group.series[own["members"][0]].label
             own |= {"workload": label, "summary": is_summary} | _needs(own, effect, alpha, power)
             sides = [
-                _part(group, own["members"], analysis.configs[name])
-                for name in (analysis.baseline, own["config"])
+                _part(group, own["members"], analysis.configs[name]) for name in (analysis.baseline, own["config"])
             ]
             counts = np.concatenate([side.count[side.count > 0] for side in sides])
             own["repeats"] = math.ceil(np.median(counts)) if counts.size else 1
@@ -72,7 +67,7 @@ def _needs(row: Row, effect: float, alpha: float, power: float) -> Row:
 
     def enough(units: int) -> bool:
         reach = _errors_needed(pilot, sides * (units - 1), alpha, power) * spread / math.sqrt(units)
-        return reach <= -math.log1p(-effect)
+        return bool(reach <= -math.log1p(-effect))
 
     low, high = 1, _MOST_UNITS
     while high - low > 1:

@@ -55,7 +55,7 @@ def prepared(frame: pd.DataFrame, higher_is_better: bool | None) -> pd.DataFrame
     for column in _OFTEN_CODED:
         if column in frame and not isinstance(frame[column].dtype, pd.CategoricalDtype):
             codes, values = pd.factorize(frame[column])
-            coded[column] = pd.Categorical.from_codes(codes, values, validate=False)  # type: ignore[call-arg]
+            coded[column] = pd.Categorical.from_codes(codes, values, validate=False)
     return complete(coded, higher_is_better)
 
 
@@ -65,9 +65,7 @@ def analyse(frame: pd.DataFrame, baseline: str, by: Sequence[str], thresholds: T
     present = np.flatnonzero(np.bincount(codes)).tolist()
     configs = {str(names[code]): code for code in sorted(present, key=lambda code: natural(names[code]))}
     if baseline not in configs:
-        raise InputError(
-            f"There is no config {baseline!r} to be the baseline. Choose from: {listing(configs, 20)}."
-        )
+        raise InputError(f"There is no config {baseline!r} to be the baseline. Choose from: {listing(configs, 20)}.")
     if len(configs) == 1:
         raise InputError(
             f"{baseline} is the only config, so there is nothing to compare. Boot the other setting "
@@ -140,7 +138,7 @@ def series_rows(group: Group, weights: Weights) -> dict[int, Row]:
             "value_config": values[1],
             "members": [place],
             "alpha_share": group.alpha_share,
-            **_marks([series]),
+            **provenance([series]),
             **group.key,
         }
     return rows
@@ -156,12 +154,12 @@ def summary_row(group: Group, summary: Summary) -> Row:
         "members": summary.members.tolist(),
         "left_out": summary.left_out,
         "alpha_share": group.alpha_share,
-        **_marks([group.series[place] for place in summary.members]),
+        **provenance([group.series[place] for place in summary.members]),
         **group.key,
     }
 
 
-def _marks(series: list[Series]) -> Row:
+def provenance(series: list[Series]) -> Row:
     kinds = [kind for one in series for kind in one.kinds]
     origins = sorted({str(kind["origin"]) for kind in kinds if kind["origin"]})
     emulated = any(str(kind["emulated"]).lower() in ("true", "1") for kind in kinds)
@@ -184,9 +182,7 @@ def _worst(group: Group, summary: Summary, rows: dict[int, Row]) -> Row:
     }
 
 
-def _nothing_shared(
-    groups: list[Group], configs: dict[str, int], baseline: str, by: Sequence[str]
-) -> InputError:
+def _nothing_shared(groups: list[Group], configs: dict[str, int], baseline: str, by: Sequence[str]) -> InputError:
     ours, theirs = (
         [
             (group, series)
@@ -205,18 +201,14 @@ def _nothing_shared(
     if not differing and not {id(group) for group, _ in ours} & {id(group) for group, _ in theirs}:
         differing = list(by)
     if differing:
-        places = [
-            listing(group.label or "an unnamed host and device" for group, _ in side)
-            for side in (ours, theirs)
-        ]
+        places = [listing(group.label or "an unnamed host and device" for group, _ in side) for side in (ours, theirs)]
         rest = [column for column in by if column not in differing]
         return InputError(
             f"{baseline} and {others} share no {' and '.join(differing)}: {baseline} ran on {places[0]}, and "
             f"{others} on {places[1]}. To compare them even so, pass --by '{','.join(rest)}' (by={rest} in Python)."
         )
     names = [
-        listing(f"{series.label} {series.metric}" for _, series in side if series.primary)
-        for side in (ours, theirs)
+        listing(f"{series.label} {series.metric}" for _, series in side if series.primary) for side in (ours, theirs)
     ]
     return InputError(
         f"{baseline} and {others} have no workload in common: {baseline} has {names[0]}, and {others} has "

@@ -49,9 +49,7 @@ def _overall(analysis: Analysis) -> Iterator[str]:
     if "single" in bases:
         yield "Results on the basis 'single' have one value on a side: a ratio, with no interval or test."
     notes = analysis.frame.get("notes")
-    if table["emulated"].any() and (
-        notes is None or not any("Emulated" in str(text) for text in notes.unique())
-    ):
+    if table["emulated"].any() and (notes is None or not any("Emulated" in str(text) for text in notes.unique())):
         yield "Emulated: these figures prove the method and say nothing about hardware."
     if (share := table["alpha_share"].min()) < 1:
         level = 1 - (1 - analysis.thresholds.confidence) * share

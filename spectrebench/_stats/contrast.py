@@ -57,7 +57,7 @@ def _on_one_host(panel: Panel, weights: Weights) -> Contrast:
     paired = _paired(np.stack([side.means_by(side.turns.block, blocks) for side in sides]), scale, BLOCKS)
     unpaired = _unpaired(np.stack([side.means_by(side.turns.boot, boots) for side in sides]), scale, BOOTS)
     outside_blocks = panel.count[:, panel.turns.block == 0].any(axis=1)
-    outside_boots = panel.count[:, panel.turns.boot == 0].any(axis=1)
+    outside_boots = panel.count[:, panel.turns.boot == 0].sum(axis=1) > 0
     return _first_that_holds(
         [
             (paired.units[0] >= 2, replace(paired, partial=paired.partial | outside_blocks)),
@@ -77,10 +77,8 @@ def _paired(means: Floats, scale: Floats, basis: int) -> Contrast:
     shared = np.where(missing.any(axis=0), np.nan, means)
     count, estimate, variance = moments(np.tensordot(scale, shared, 1))
     units, levels, _ = moments(shared)
-    partial = (missing.any(axis=0) & ~missing.all(axis=0)).any(axis=-1)
-    return Contrast(
-        estimate, np.sqrt(variance / count), count - 1, np.full(len(count), basis), levels, units, partial
-    )
+    partial = (missing.any(axis=0) & ~missing.all(axis=0)).sum(axis=-1) > 0
+    return Contrast(estimate, np.sqrt(variance / count), count - 1, np.full(len(count), basis), levels, units, partial)
 
 
 def _unpaired(means: Floats, scale: Floats, basis: int) -> Contrast:
@@ -94,9 +92,7 @@ def _from_repeats(sides: Sequence[Panel], scale: Floats) -> Contrast:
         turns, level, _ = moments(side.mean)
         count = side.count.sum(axis=1)
         centre = np.nansum(side.mean * side.count, axis=1) / count
-        squares = side.squares.sum(axis=1) + np.nansum(
-            side.count * (side.mean - centre[:, None]) ** 2, axis=1
-        )
+        squares = side.squares.sum(axis=1) + np.nansum(side.count * (side.mean - centre[:, None]) ** 2, axis=1)
         # Each boot weighs the same, so a value in a short boot weighs more.
         leverage = np.where(side.count > 0, 1 / side.count, 0).sum(axis=1) / turns**2
         levels.append(level)

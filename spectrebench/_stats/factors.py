@@ -27,12 +27,8 @@ _Design = dict[tuple[bool, ...], int]
 def effects(analysis: Analysis, factors: Factors) -> pd.DataFrame:
     names, design = _design(analysis, factors)
     if len(names) > _MOST_FACTORS:
-        raise InputError(
-            f"There are {len(names)} factors, and effects take {_MOST_FACTORS} at most. Try shares()."
-        )
-    if missing := [
-        cell for cell in itertools.product((False, True), repeat=len(names)) if cell not in design
-    ]:
+        raise InputError(f"There are {len(names)} factors, and effects take {_MOST_FACTORS} at most. Try shares().")
+    if missing := [cell for cell in itertools.product((False, True), repeat=len(names)) if cell not in design]:
         raise InputError(
             f"These configs cannot separate {listing(names)}: every combination is needed, and none has "
             f"{_described(names, missing)}. Measure those, or use shares() for leave-one-out configs."
@@ -90,8 +86,7 @@ def _evaluate(analysis: Analysis, contrasts: Mapping[str, Mapping[int, float]], 
 
 def _described(names: list[str], cells: list[tuple[bool, ...]]) -> str:
     words = (
-        ", ".join(f"{name} {'on' if on else 'off'}" for name, on in zip(names, cell, strict=True))
-        for cell in cells
+        ", ".join(f"{name} {'on' if on else 'off'}" for name, on in zip(names, cell, strict=True)) for cell in cells
     )
     return listing((f"({text})" for text in words), 4)
 
@@ -106,9 +101,7 @@ def _design(analysis: Analysis, factors: Factors) -> tuple[list[str], _Design]:
             raise InputError(f"The config {config} has no level for {listing(lacking)}. Give every factor.")
         cell = tuple(own[name] for name in names)
         if owners.setdefault(cell, config) != config:
-            raise InputError(
-                f"{owners[cell]} and {config} have the same factors. Add the one that tells them apart."
-            )
+            raise InputError(f"{owners[cell]} and {config} have the same factors. Add the one that tells them apart.")
         design[cell] = analysis.configs[config]
     return names, design
 
@@ -130,12 +123,8 @@ def factor_levels(analysis: Analysis, factors: Factors) -> dict[str, dict[str, b
     if not isinstance(factors, Mapping):
         factors = _from_columns(frame, [factors] if isinstance(factors, str) else list(factors))
     if unknown := [config for config in factors if config not in analysis.configs]:
-        raise InputError(
-            f"There is no config {listing(unknown)}. Choose from: {listing(analysis.configs, 20)}."
-        )
-    return {
-        config: {name: _level(cell, name) for name, cell in own.items()} for config, own in factors.items()
-    }
+        raise InputError(f"There is no config {listing(unknown)}. Choose from: {listing(analysis.configs, 20)}.")
+    return {config: {name: _level(cell, name) for name, cell in own.items()} for config, own in factors.items()}
 
 
 def _level(cell: object, factor: str) -> bool:
@@ -154,14 +143,10 @@ def _is_switch(frame: pd.DataFrame, column: str) -> bool:
 
 def _from_columns(frame: pd.DataFrame, columns: list[str]) -> dict[str, dict[str, object]]:
     if absent := [column for column in columns if column not in frame]:
-        raise InputError(
-            f"There is no column {listing(absent)}. The columns are: {listing(frame.columns, 60)}."
-        )
+        raise InputError(f"There is no column {listing(absent)}. The columns are: {listing(frame.columns, 60)}.")
     levels: dict[str, dict[str, object]] = {}
     for row in records(frame, combine(frame, ["config", *columns])[1], ["config", *columns]):
         own = {column: row[column] for column in columns if row[column] is not None}
         if own and levels.setdefault(str(row["config"]), own) != own:
-            raise InputError(
-                f"The config {row['config']} has several levels of {listing(columns)}. Split it."
-            )
+            raise InputError(f"The config {row['config']} has several levels of {listing(columns)}. Split it.")
     return levels

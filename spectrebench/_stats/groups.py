@@ -49,11 +49,7 @@ class Group:
             for turn in described
             for where in [
                 next(
-                    (
-                        f" in {name} {turn[name]}"
-                        for name in ("block", "boot", "host")
-                        if turn[name] is not None
-                    ),
+                    (f" in {name} {turn[name]}" for name in ("block", "boot", "host") if turn[name] is not None),
                     "",
                 )
             ]

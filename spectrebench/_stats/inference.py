@@ -25,13 +25,9 @@ class Thresholds:
 
     def __post_init__(self) -> None:
         if not 0 <= self.margin < 1:
-            raise InputError(
-                f"margin is {self.margin}. Give a fraction from 0 to below 1, such as 0.02 for 2%."
-            )
+            raise InputError(f"margin is {self.margin}. Give a fraction from 0 to below 1, such as 0.02 for 2%.")
         if not 0.5 <= self.confidence < 1:
-            raise InputError(
-                f"confidence is {self.confidence}. Give a fraction from 0.5 to below 1, such as 0.95."
-            )
+            raise InputError(f"confidence is {self.confidence}. Give a fraction from 0.5 to below 1, such as 0.95.")
 
 
 def evidence(result: Contrast) -> list[Row]:
@@ -76,9 +72,7 @@ def judge(frame: pd.DataFrame, thresholds: Thresholds, family: str | None = None
     within_margin = (low >= 1 - thresholds.margin) & (high <= 1 + thresholds.margin)
     found = np.where(within_margin, "equivalent", np.where(estimate < 0, "slower", "faster")).astype(object)
     found = np.where(frame["basis"] == "repeats", "looks " + found, found)
-    verdict = np.select(
-        [np.isnan(p_value), within_margin | (adjusted < alpha)], ["untested", found], "inconclusive"
-    )
+    verdict = np.select([np.isnan(p_value), within_margin | (adjusted < alpha)], ["untested", found], "inconclusive")
     reason = frame["reason"].astype(object)
     reason = reason.mask(reason.isna() & (frame["basis"] == "single"), "a side has only one value")
     reason = reason.mask(reason.isna() & flat, "the values do not vary, so their noise is unknown")

@@ -58,7 +58,7 @@ def _numbers(frame: pd.DataFrame, column: str, rows: Ints) -> Floats:
     cells = frame[column].take(rows)
     if column == "time":
         moments = pd.to_datetime(cells, errors="coerce", utc=True, format="ISO8601")
-        return (moments - moments.min()).dt.total_seconds().to_numpy(float)
+        return np.asarray((moments - moments.min()).dt.total_seconds(), np.float64)
     return pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
 
 

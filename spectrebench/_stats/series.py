@@ -82,9 +82,7 @@ def find_series(frame: pd.DataFrame, by: Sequence[str]) -> tuple[list[Series], I
 def _setup(kind: Row) -> Setup:
     columns = {name: kind[name] for name in ("tool", *PARAMETER_COLUMNS) if kind[name] is not None}
     return tuple(
-        sorted(
-            (name, _shown(name, value)) for name, value in (from_json(kind["parameters"]) | columns).items()
-        )
+        sorted((name, _shown(name, value)) for name, value in (from_json(kind["parameters"]) | columns).items())
     )
 
 
@@ -109,9 +107,7 @@ def _split(group: tuple[object, ...], workload: str, kinds: list[Row]) -> list[S
         device = str(kind["device"] or "unknown device") if by_device else ""
         setup = ", ".join(f"{name}={value}" for name, value in kind["setup"] if (name, value) not in common)
         parts[device, (setup or "no parameters") if by_setup else "", str(kind["metric"])].append(kind)
-    found = [
-        Series(group, workload, metric, device, setup, own) for (device, setup, metric), own in parts.items()
-    ]
+    found = [Series(group, workload, metric, device, setup, own) for (device, setup, metric), own in parts.items()]
     for series in found:
         for column in ("unit", "higher_is_better"):
             if len(values := series.values(column)) > 1:

@@ -31,9 +31,9 @@ class _Cluster:
     members: list[int] = field(default_factory=list)
 
 
-def summarise(group: Group, weights: Weights) -> Iterator[Summary]:
+def summarise(group: Group, weights: Weights, among: Bools | bool = True) -> Iterator[Summary]:
     """One summary for each set of suites that ran in the same boots."""
-    usable = np.array([series.primary and not series.control for series in group.series])
+    usable = np.array([series.primary and not series.control for series in group.series]) & among
     for config in weights:
         usable &= group.marked(group.panel.count > 0, config) & ~group.marked(group.impossible, config)
     involved = np.isin(group.panel.turns.config, list(weights))
@@ -48,9 +48,7 @@ def _clusters(group: Group, places: Ints, involved: Bools) -> list[_Cluster]:
     suites: dict[tuple[str, str], list[int]] = {}
     for place in places.tolist():
         series = group.series[place]
-        suites.setdefault(
-            (listing(series.values("suite")) or series.workload, series.apart_by_setup), []
-        ).append(place)
+        suites.setdefault((listing(series.values("suite")) or series.workload, series.apart_by_setup), []).append(place)
     clusters: list[_Cluster] = []
     for (name, setup), members in suites.items():
         turns = group.attempted[members].any(axis=0) & involved
@@ -106,8 +104,8 @@ def _complete_part(present: Bools, config_of_unit: Ints, weights: Weights) -> tu
         return min(weakest, 2), int(workloads.sum() * whole.sum()), int(workloads.sum())
 
     fullest = np.arange(len(present)) == present.sum(axis=1).argmax()
-    best = max([np.ones(len(present), bool), present.all(axis=1), *common, fullest], key=merit)
-    return best, present[best].all(axis=0)
+    best = max([np.ones(len(present), bool), present.min(axis=1), *common, fullest], key=merit)
+    return best, (~present[best]).sum(axis=0) == 0
 
 
 def _from_repeats(group: Group, places: Ints, turns: Ints, weights: Weights) -> tuple[Contrast, list[str]]:
@@ -120,16 +118,14 @@ def _from_repeats(group: Group, places: Ints, turns: Ints, weights: Weights) -> 
             unit_of, first = renumber(unit_of * len(distinct) + codes[rows])
         units = group.panel.turns[turn_of[first]]
         panel = Panel.build(group.values[chosen], series_of, unit_of, len(places), units)
-        whole = panel.count.all(axis=0)
+        whole = panel.count.min(axis=0) > 0
         enough = all((whole & (units.config == config)).sum() >= 2 for config in weights)
         if enough and panel.count.max() == 1 and 2 * whole.sum() >= len(whole):
             incomplete = records(group.frame, rows[first[~whole]], ["config", "repeat"])
-            result = _contrast_of(
-                panel.mean[:, whole].mean(axis=0), turn_of[first][whole], group.panel.turns, weights
-            )
+            result = _contrast_of(panel.mean[:, whole].mean(axis=0), turn_of[first][whole], group.panel.turns, weights)
             return result, [f"repeat {unit['repeat']} of {unit['config']}" for unit in incomplete]
     part = group.panel.select(places, turns)
-    return _as_if_in_step(part.only(part.count.all(axis=0)), weights), []
+    return _as_if_in_step(part.only(part.count.min(axis=0) > 0), weights), []
 
 
 def _as_if_in_step(panel: Panel, weights: Weights) -> Contrast:

@@ -14,7 +14,7 @@ from spectrebench._units import show_change, show_duration, show_quantity
 
 Record = Mapping[Hashable, Any]
 _MOST_SENTENCES = 4
-_RESULT_HEADER = ("change", "interval", "p adj.", "verdict", "basis")
+RESULT_HEADER = ("change", "interval", "p adj.", "verdict", "basis")
 
 
 def group_label(row: Record, by: Sequence[str]) -> str:
@@ -60,9 +60,7 @@ def sentence(analysis: Analysis) -> str:
     pairs = list(zip(analysis.summary.to_dict("records"), advice, strict=True))
     if len(pairs) <= _MOST_SENTENCES:
         return "\n".join(_about(analysis, *pair) for pair in pairs)
-    verdicts = ", ".join(
-        f"{count} {verdict}" for verdict, count in analysis.summary["verdict"].value_counts().items()
-    )
+    verdicts = ", ".join(f"{count} {verdict}" for verdict, count in analysis.summary["verdict"].value_counts().items())
     lowest = min(pairs, key=lambda pair: math.inf if math.isnan(pair[0]["ratio"]) else pair[0]["ratio"])
     return f"Of {len(pairs)} summaries: {verdicts}. The lowest follows.\n{_about(analysis, *lowest)}"
 
@@ -102,18 +100,13 @@ def _about(analysis: Analysis, row: Record, advice: Record) -> str:
 
 
 def _how_much_more(row: Record, advice: Record, effect: float) -> str:
-    text = (
-        f" This data could show a loss of {advice['detectable']:.1%} or more."
-        if row["basis"] != "repeats"
-        else ""
-    )
+    text = f" This data could show a loss of {advice['detectable']:.1%} or more." if row["basis"] != "repeats" else ""
     units = (
-        counted(advice["needed"], "host")
-        if row["basis"] == "hosts"
-        else f"{counted(advice['needed'], 'boot')} a side"
+        counted(advice["needed"], "host") if row["basis"] == "hosts" else f"{counted(advice['needed'], 'boot')} a side"
     )
     time = "" if math.isnan(advice["seconds"]) else f" ({show_duration(advice['seconds'])})"
-    return f"{text} To show a loss of {effect * 100:g}% takes {'at least' if advice['at_least'] else 'about'} {units}{time}."
+    hedge = "at least" if advice["at_least"] else "about"
+    return f"{text} To show a loss of {effect * 100:g}% takes {hedge} {units}{time}."
 
 
 def result_cells(row: Record) -> list[str]:
@@ -141,25 +134,19 @@ def result_tables(analysis: Analysis, all_metrics: bool) -> list[TextTable]:
             for row in records
         ]
         own = summaries[key].to_dict("records") if key in summaries else []
-        rows += [
-            [f"geometric mean{f' of {suite}' * (len(own) > 1)}", "", "", *result_cells(row)]
-            for row in own
-            for suite in [row["suite"]]
-        ]
+        rows += [["geometric mean" + f" of {row['suite']}" * (len(own) > 1), "", "", *result_cells(row)] for row in own]
         place = group_label(records[0], analysis.by)
         notes = marks(frame[frame["primary"] | all_metrics])
         title = f"{config} against {analysis.baseline}{f' on {place}' * bool(place)}"
         title += f" ({'; '.join(notes)})" * bool(notes)
-        tables.append(TextTable(("workload", analysis.baseline, config, *_RESULT_HEADER), rows, title))
+        tables.append(TextTable(("workload", analysis.baseline, config, *RESULT_HEADER), rows, title))
     return tables
 
 
 def difference_tables(differences: pd.DataFrame, baseline: str, by: Sequence[str]) -> list[TextTable]:
     """What differed in the mitigation state. Groups that agree share a table."""
     parts: dict[tuple[str, str], list[tuple[str, ...]]] = {}
-    for row in differences.fillna({"in_baseline": "not reported", "in_config": "not reported"}).to_dict(
-        "records"
-    ):
+    for row in differences.fillna({"in_baseline": "not reported", "in_config": "not reported"}).to_dict("records"):
         parts.setdefault((row["config"], group_label(row, by)), []).append(
             (row["name"], row["in_baseline"], row["in_config"])
         )

@@ -63,9 +63,7 @@ def load_compact(store: PathLike) -> pd.DataFrame:
 def _existing_files(store: Store) -> list[str]:
     names = store.run_files()
     if not names and not store.exists():
-        raise StoreError(
-            f"There is no store at {store.name}. Check the path, or run or import something first."
-        )
+        raise StoreError(f"There is no store at {store.name}. Check the path, or run or import something first.")
     return names
 
 
@@ -126,9 +124,7 @@ def list_runs(store: PathLike = "results") -> pd.DataFrame:
     """One row for each run: when, where and what, with its counts of measurements and failures."""
     frame = load(store)
     frame = frame.assign(failed=frame["error"].notna(), measured=frame["primary"] & frame["error"].isna())
-    firsts = {
-        name: (name, "first") for name in ("config", "suite", "host", "device", "boot", "block", "origin")
-    }
+    firsts = {name: (name, "first") for name in ("config", "suite", "host", "device", "boot", "block", "origin")}
     runs = frame.groupby("run").agg(
         time=("time", "min"), **firsts, measured=("measured", "sum"), failed=("failed", "sum")
     )

@@ -35,9 +35,7 @@ class Mitigation:
     def evidence(self, state: State) -> str:
         lines = [f"{file} reads {state.vulnerabilities[file].text or 'nothing'!r}" for file in self.files]
         if self.flags:
-            lines.append(
-                f"the {self.flags[0]} flag is {'set' if self.flags[0] in state.cpu.flags else 'absent'}"
-            )
+            lines.append(f"the {self.flags[0]} flag is {'set' if self.flags[0] in state.cpu.flags else 'absent'}")
         return " and ".join(lines)
 
 

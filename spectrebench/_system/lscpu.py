@@ -36,9 +36,7 @@ def parse(text: str) -> State | None:
 
 
 def _json_pairs(text: str) -> list[tuple[str, str]]:
-    return [
-        (json.loads(name).rstrip(":"), json.loads(value) or "") for name, value in _JSON_FIELD.findall(text)
-    ]
+    return [(json.loads(name).rstrip(":"), json.loads(value) or "") for name, value in _JSON_FIELD.findall(text)]
 
 
 def _text_pairs(text: str) -> list[tuple[str, str]]:

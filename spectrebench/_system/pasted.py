@@ -20,9 +20,7 @@ _GREP_LINE = re.compile(
 
 
 def read_state(source: PathLike) -> State:
-    if isinstance(source, str) and (
-        "\n" in source or (_GREP_LINE.search(source) and not os.path.exists(source))
-    ):
+    if isinstance(source, str) and ("\n" in source or (_GREP_LINE.search(source) and not os.path.exists(source))):  # noqa: PTH110
         return _parse(source, "The text")
     path = Path(source).expanduser()
     if not path.is_dir():
@@ -55,9 +53,7 @@ def _parse(text: str, name: str) -> State:
 
 def _linux(text: str) -> State | None:
     state = lscpu.parse(text)
-    lines = {
-        in_path or bare: Vulnerability.from_text(line) for in_path, bare, line in _GREP_LINE.findall(text)
-    }
+    lines = {in_path or bare: Vulnerability.from_text(line) for in_path, bare, line in _GREP_LINE.findall(text)}
     if not lines:
         return state
     state = state or State()

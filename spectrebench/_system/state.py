@@ -9,7 +9,26 @@ from spectrebench._display import TextTable, notebook_html
 from spectrebench._system.status import Vulnerability, wording
 
 RELEVANT_FLAGS = frozenset(
-    ["pti", "kaiser", "pcid", "invpcid", "ibrs", "ibpb", "stibp", "ssbd", "virt_ssbd", "amd_ssbd", "ibrs_enhanced", "md_clear", "flush_l1d", "arch_capabilities", "spec_ctrl", "intel_stibp", "ssbs", "hypervisor"]
+    [
+        "pti",
+        "kaiser",
+        "pcid",
+        "invpcid",
+        "ibrs",
+        "ibpb",
+        "stibp",
+        "ssbd",
+        "virt_ssbd",
+        "amd_ssbd",
+        "ibrs_enhanced",
+        "md_clear",
+        "flush_l1d",
+        "arch_capabilities",
+        "spec_ctrl",
+        "intel_stibp",
+        "ssbs",
+        "hypervisor",
+    ]
 )
 _ALWAYS_LISTED = ("meltdown", "spectre_v1", "spectre_v2")
 
@@ -48,9 +67,7 @@ class State:
 
     def to_dict(self) -> dict[str, Any]:
         """The state as `probe --json` prints it."""
-        lines = {
-            name: self.vulnerabilities[name] for name in sorted({*_ALWAYS_LISTED, *self.vulnerabilities})
-        }
+        lines = {name: self.vulnerabilities[name] for name in sorted({*_ALWAYS_LISTED, *self.vulnerabilities})}
         return vars(self) | {
             "cpu": vars(self.cpu) | {"flags": list(self.cpu.flags)},
             "process": dict(self.process),

@@ -30,9 +30,7 @@ def unmet(parameters: list[str], factors: Mapping[str, bool], state: State) -> l
     for name, (active, cause) in _wanted(parameters, factors, state).items():
         entry = CATALOGUE[name]
         if entry.is_active(state) != active:
-            problems.append(
-                f"{cause} should leave {name} {'on' if active else 'off'}, but {entry.evidence(state)}"
-            )
+            problems.append(f"{cause} should leave {name} {'on' if active else 'off'}, but {entry.evidence(state)}")
         elif cause != "mitigations=off" and not entry.is_reported(state):
             problems.append(f"{cause} cannot be checked, since this kernel does not report {entry.files[0]}")
     for parameter in parameters:

@@ -64,9 +64,7 @@ def parse(text: str) -> State | None:
             model=model,
             flags=("pcid", "invpcid") if _flag(properties, "KVAShadowPcidEnabled") else (),
         ),
-        vulnerabilities=Vulnerabilities(
-            (name, Vulnerability.from_text(line)) for name, line in texts.items() if line
-        ),
+        vulnerabilities=Vulnerabilities((name, Vulnerability.from_text(line)) for name, line in texts.items() if line),
         kernel=properties.get("OperatingSystem"),
     )
 

@@ -82,9 +82,7 @@ class Target(ABC):
         made = self.execute(f'cd -- {shlex.quote(parent)} && mktemp -d "$PWD/spectrebench-XXXXXXXX"')
         if made.code:
             cause = re.split(r": (?=[A-Z])", made.stderr.strip())[-1]
-            raise InputError(
-                f"Cannot create a test folder in {parent}: {cause}. Choose a writable --directory."
-            )
+            raise InputError(f"Cannot create a test folder in {parent}: {cause}. Choose a writable --directory.")
         folder = made.stdout.removesuffix("\n")
         # A job that is being killed at the same moment may still add a file.
         remove = f"rm -rf -- {shlex.quote(folder)}"

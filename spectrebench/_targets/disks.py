@@ -49,9 +49,7 @@ def inspect(target: Target, path: str) -> Disk:
         f"[ -d {quoted} ] && stat -fc '%a %S' {quoted} && findmnt -Jvo FSTYPE,SOURCE,TARGET,UUID -T {quoted}"
     )
     if found.code or listing.code:
-        raise InputError(
-            f"{path} is not a folder or a block device. Create it, or choose another --directory."
-        )
+        raise InputError(f"{path} is not a folder or a block device. Create it, or choose another --directory.")
     counts, _, mounts = listing.stdout.partition("\n")
     blocks, block_size = map(int, counts.split())
     mount = json.loads(mounts)["filesystems"][-1]
@@ -78,10 +76,7 @@ def _drives(target: Target, device: str) -> str | None:
     for entry in _tree(json.loads(listing.stdout)["blockdevices"] if listing.code == 0 else []):
         if entry["type"] == "disk":
             # Without udev, lsblk misses a virtio disk's serial.
-            serial = (
-                entry["serial"]
-                or target.execute(f"cat /sys/block/{shlex.quote(entry['kname'])}/serial").stdout
-            )
+            serial = entry["serial"] or target.execute(f"cat /sys/block/{shlex.quote(entry['kname'])}/serial").stdout
             names.add(" ".join(f"{entry['model'] or ''} {serial}".split()))
     return " + ".join(sorted(names - {""})) or None
 
@@ -89,9 +84,7 @@ def _drives(target: Target, device: str) -> str | None:
 def refuse_if_in_use(target: Target, device: str) -> None:
     """The kernel denies an exclusive open while a device, or any part of it, is mounted or claimed."""
     target.require({"perl": "perl-base"})
-    attempt = shlex.join(
-        ["perl", "-MFcntl", "-e", 'sysopen(F, $ARGV[0], O_RDONLY | O_EXCL) or die "$!\\n"', device]
-    )
+    attempt = shlex.join(["perl", "-MFcntl", "-e", 'sysopen(F, $ARGV[0], O_RDONLY | O_EXCL) or die "$!\\n"', device])
     if (result := target.execute(attempt)).code:
         raise InputError(
             f"{device} is mounted, in use or out of reach ({result.stderr.strip()}), so it is not written. "

@@ -4,6 +4,7 @@ import gzip
 import lzma
 import re
 import shutil
+import struct
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,8 @@ _MODULES = (
     "crc32c_generic",
     "ext4",
 )
+_XZ, _GZIP, _ZSTD = b"\xfd7zXZ", b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+_PVH_ENTRY_NOTE = b"\x12\0\0\0Xen\0"
 SCRATCH = "/mnt/spectrebench-scratch"
 EXCHANGE = "/run/exchange"
 
@@ -89,6 +92,28 @@ class Kernel:
         folders = [image.parent.parent / prefix / "modules" / release for prefix in ("lib", "usr/lib")]
         return cls(image, next((folder for folder in folders if folder.is_dir()), folders[0]))
 
+    def quick_to_boot(self, folder: Path) -> Path:
+        """The x86 kernel inside the image, if QEMU can enter it directly. Emulated, unpacking takes half the boot."""
+        image = self.image.read_bytes()
+        if image[0x202:0x206] != b"HdrS":
+            return self.image
+        offset, length = struct.unpack_from("<II", image, 0x248)
+        start = (image[0x1F1] + 1) * 512 + offset
+        # All but gzip have the unpacked size appended.
+        kernel = _unpacked(image[start : start + length - 4 * (not image.startswith(_GZIP, start))])
+        if not kernel.startswith(b"\x7fELF") or _PVH_ENTRY_NOTE not in kernel:
+            return self.image
+        (folder / "vmlinux").write_bytes(kernel)
+        return folder / "vmlinux"
+
+
+def _unpacked(content: bytes) -> bytes:
+    if content.startswith(_ZSTD):
+        return bytes(pa.input_stream(pa.py_buffer(content), compression="zstd").read())
+    if content.startswith(_XZ):
+        return lzma.decompress(content)
+    return gzip.decompress(content) if content.startswith(_GZIP) else content
+
 
 def build(kernel: Kernel, busybox: Path, folder: Path) -> Path:
     tree = folder / "initramfs"
@@ -97,9 +122,7 @@ def build(kernel: Kernel, busybox: Path, folder: Path) -> Path:
     shutil.copy(busybox, tree / "bin/busybox")
     (tree / "init").write_text(_INIT)
     (tree / "init").chmod(0o755)
-    available = {
-        path.name.partition(".")[0].replace("-", "_"): path for path in kernel.modules.rglob("*.ko*")
-    }
+    available = {path.name.partition(".")[0].replace("-", "_"): path for path in kernel.modules.rglob("*.ko*")}
     loaded: dict[str, bytes] = {}
     for name in _MODULES:
         _add_module(name, available, loaded)
@@ -109,9 +132,7 @@ def build(kernel: Kernel, busybox: Path, folder: Path) -> Path:
     archive = folder / "initramfs.cpio"
     with archive.open("wb") as stream:
         command = ["busybox", "cpio", "-o", "-H", "newc"]
-        subprocess.run(
-            command, input=names.encode(), stdout=stream, stderr=subprocess.PIPE, cwd=tree, check=True
-        )
+        subprocess.run(command, input=names.encode(), stdout=stream, stderr=subprocess.PIPE, cwd=tree, check=True)
     return archive
 
 
@@ -119,12 +140,7 @@ def _add_module(name: str, available: dict[str, Path], loaded: dict[str, bytes])
     """Add a module after those it needs. An unpacked package has no modules.dep to ask."""
     if name in loaded or name not in available:  # absent where it is built in
         return
-    path = available[name]
-    if path.suffix == ".zst":
-        content = pa.input_stream(path, compression="zstd").read()
-    else:
-        unpack = {".xz": lzma.decompress, ".gz": gzip.decompress}.get(path.suffix, bytes)
-        content = unpack(path.read_bytes())
+    content = _unpacked(available[name].read_bytes())
     needs = re.search(rb"\0depends=([\w,-]*)\0", content)
     for need in needs[1].decode().split(",") if needs else []:
         _add_module(need.replace("-", "_"), available, loaded)

@@ -73,9 +73,7 @@ class KexecBoots:
 
     def _kexec(self, cmdline: str) -> State:
         kernel, initrd = self._images
-        load = shlex.join(
-            ["kexec", "--kexec-syscall-auto", "-l", kernel, f"--initrd={initrd}", f"--append={cmdline}"]
-        )
+        load = shlex.join(["kexec", "--kexec-syscall-auto", "-l", kernel, f"--initrd={initrd}", f"--append={cmdline}"])
         self._target.output(self._sudo + load, f"Loading the kernel on {self._target.name}")
         return self._restart("kexec")
 

@@ -9,9 +9,7 @@ from spectrebench._targets.shell import ShellTarget
 class LocalTarget(ShellTarget):
     def __init__(self) -> None:
         if not sys.platform.startswith("linux"):
-            raise InputError(
-                "Measuring needs Linux. From here, use --ssh, or import results from other tools."
-            )
+            raise InputError("Measuring needs Linux. From here, use --ssh, or import results from other tools.")
 
     def command(self, script: str) -> list[str]:
         return ["/bin/sh", "-c", script]

@@ -69,9 +69,7 @@ class ShellTarget(Target):
                 self.command(script), stdin=stdin, stdout=output, stderr=output, start_new_session=True
             )
         except FileNotFoundError as error:
-            raise InputError(
-                f"{error.filename} is not installed. Measuring needs Linux, or ssh to it."
-            ) from error
+            raise InputError(f"{error.filename} is not installed. Measuring needs Linux, or ssh to it.") from error
 
     def _run(self, script: str, stdin: int | IO[bytes], timeout: float | None) -> Completed:
         process = self._start(script, stdin, subprocess.PIPE)

@@ -27,9 +27,7 @@ class SwitchedTarget(Target):
         inner.require({"perl": "perl-base"})
         machine = inner.output("uname -m", "uname").strip()
         if machine not in _PRCTL_NUMBER:
-            raise TargetError(
-                f"The per-process switches are not supported on {machine}. Use cmdline configs."
-            )
+            raise TargetError(f"The per-process switches are not supported on {machine}. Use cmdline configs.")
         self._calls = "".join(
             f"syscall({_PRCTL_NUMBER[machine]}, {_SET_SPECULATION}, {_SWITCHES[name][0]}, {_CONTROL[on]}, 0, 0);"
             for name, on in mitigated.items()

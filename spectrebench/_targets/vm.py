@@ -40,7 +40,7 @@ class GuestSpec:
     kernel: Path | None = None
     accelerator: str = "auto"
     cpu: str | None = None
-    cpus: int = 2
+    cpus: int | None = None
     memory: int = 2 * 2**30
     disk: int = 16 * 2**30
     boot_timeout: float = 300
@@ -63,9 +63,7 @@ class Hypervisor:
 
     def __init__(self, spec: GuestSpec) -> None:
         if spec.architecture not in _ARCHITECTURES:
-            raise InputError(
-                f"The vm target runs on x86_64 and aarch64, not {spec.architecture}. Use local or ssh."
-            )
+            raise InputError(f"The vm target runs on x86_64 and aarch64, not {spec.architecture}. Use local or ssh.")
         self._spec = spec
         self._host = LocalTarget()
         self._qemu = f"qemu-system-{spec.architecture}"
@@ -77,9 +75,7 @@ class Hypervisor:
                 "setpriv": "util-linux",
             }
         )
-        self._busybox = (
-            Path(shutil.which("busybox") or "") if spec.root == Path("/") else spec.root / "bin/busybox"
-        )
+        self._busybox = Path(shutil.which("busybox") or "") if spec.root == Path("/") else spec.root / "bin/busybox"
         if self._host.succeeds(f"ldd {shlex.quote(str(self._busybox))}"):
             raise InputError(f"{self._busybox} is not statically linked. Install the package busybox-static.")
         self._kernel = initramfs.Kernel.locate(spec.kernel or Path(f"/boot/vmlinuz-{platform.release()}"))
@@ -91,6 +87,7 @@ class Hypervisor:
             parent = self._spec.directory or tempfile.gettempdir()
             self._folder = Path(stack.enter_context(self._host.scratch(str(parent))))
             self._initramfs = initramfs.build(self._kernel, self._busybox, self._folder)
+            self._image = self._kernel.quick_to_boot(self._folder) if self.emulated else self._kernel.image
             self._stack = stack.pop_all()
         return self
 
@@ -103,9 +100,7 @@ class Hypervisor:
             folder = Path(name)
             (folder / "exchange").mkdir()
             mkfs = "mkfs.ext4 -q -E lazy_itable_init=0,lazy_journal_init=0"
-            self._host.output(
-                f"cd {shlex.quote(name)} && truncate -s {self._spec.disk} disk && {mkfs} disk", "mkfs"
-            )
+            self._host.output(f"cd {shlex.quote(name)} && truncate -s {self._spec.disk} disk && {mkfs} disk", "mkfs")
             with (folder / "console").open("ab") as log:
                 qemu = subprocess.Popen(
                     self._command(folder, parameters),
@@ -132,15 +127,18 @@ class Hypervisor:
             os.close(os.open(folder / "disk", os.O_RDONLY | os.O_DIRECT))
             cache = "none"
         root = str(spec.root).replace(",", ",,")
+        # Fixed addresses let QEMU reuse what it translated for an earlier process.
+        speedups = ["norandmaps", "cryptomgr.notests"] if self.emulated else []
         options = [
             ("-machine", machine),
-            ("-accel", "tcg" if self.emulated else "kvm"),
+            # With a thread for each emulated CPU, a guest can lock up.
+            ("-accel", "tcg,thread=single" if self.emulated else "kvm"),
             ("-cpu", spec.cpu or (flawed_cpu if self.emulated else "host")),
-            ("-smp", str(spec.cpus)),
+            ("-smp", str(spec.cpus or (1 if self.emulated else 2))),
             ("-m", f"{spec.memory // 2**20}M"),
-            ("-kernel", str(self._kernel.image)),
+            ("-kernel", str(self._image)),
             ("-initrd", str(self._initramfs)),
-            ("-append", " ".join([f"console={console}", "quiet", "panic=-1", *parameters])),
+            ("-append", " ".join([f"console={console}", "quiet", "panic=-1", *speedups, *parameters])),
             ("-display", "none"),
             ("-nic", "none"),
             ("-chardev", "file,id=console,path=console,append=on"),
@@ -183,9 +181,7 @@ class Guest(Target):
             self._responsive = True
             return line
         console = (self._folder / "console").read_bytes()
-        raise BootError(
-            f"The guest {failure}: {'it stopped' if ready else f'no answer in {timeout:g} s'}.", console
-        )
+        raise BootError(f"The guest {failure}: {'it stopped' if ready else f'no answer in {timeout:g} s'}.", console)
 
     def execute(self, script: str, timeout: float | None = None) -> Completed:
         exchange = self._folder / "exchange"
@@ -194,9 +190,7 @@ class Guest(Target):
         with suppress(BrokenPipeError):
             self._requests.write(b"\n")
         code = int(self.await_line(timeout, "did not finish a command"))
-        return Completed.from_bytes(
-            code, (exchange / "stdout").read_bytes(), (exchange / "stderr").read_bytes()
-        )
+        return Completed.from_bytes(code, (exchange / "stdout").read_bytes(), (exchange / "stderr").read_bytes())
 
     def write(self, path: str, content: bytes | Path) -> None:
         upload = self._folder / "exchange/upload"

@@ -80,14 +80,10 @@ class CommandDriver(Driver[CommandSpec]):
         return jobs
 
     def _measure(self, spec: CommandSpec) -> Outcome:
-        exports = "".join(
-            f"export SPECTREBENCH_{name}={value}\n" for name, value in self._environment().items()
-        )
+        exports = "".join(f"export SPECTREBENCH_{name}={value}\n" for name, value in self._environment().items())
         if spec.prepare:
             self.in_folder(exports + spec.prepare, spec.timeout).check(f"The preparation of {spec.name}")
-        result = self.in_folder(exports + timed(f"eval {shlex.quote(spec.command)}"), spec.timeout).check(
-            spec.name
-        )
+        result = self.in_folder(exports + timed(f"eval {shlex.quote(spec.command)}"), spec.timeout).check(spec.name)
         output = result.stdout + result.stderr
         factor = _units.to_base(spec.unit)[1]
         value = _figure(spec.pattern, output) * factor if spec.pattern else elapsed(result.stdout)
@@ -100,6 +96,4 @@ def _figure(pattern: str, output: str) -> float:
         (figure,) = matches
         return float(figure)
     except ValueError as error:
-        raise FormatError(
-            f"the pattern {pattern!r} must match one number, and matched {matches[:3]}."
-        ) from error
+        raise FormatError(f"the pattern {pattern!r} must match one number, and matched {matches[:3]}.") from error

@@ -43,9 +43,7 @@ class CopyDriver(Driver[CopySpec]):
             raise InputError("A copy needs at least 1 MiB. Raise --size.")
         ram = disks.inspect(self.target, disks.RAM_DISK)
         if not ram.in_memory:
-            raise InputError(
-                f"{disks.RAM_DISK} is not a RAM disk here, and the copy tests need one. Mount a tmpfs."
-            )
+            raise InputError(f"{disks.RAM_DISK} is not a RAM disk here, and the copy tests need one. Mount a tmpfs.")
         ram.require_room(self._size + (self.footprint() if self.disk and self.disk.in_memory else 0))
 
     def _sets(self) -> list[str]:
@@ -61,9 +59,7 @@ class CopyDriver(Driver[CopySpec]):
         for name in self._sets():
             for folder, (share, file_size) in _SETS[name].items():
                 split = f"split -a 5 -b {file_size or -(-self._size // 2)} - {name}/{folder}/"
-                script = (
-                    f"mkdir -p {name}/{folder} && head -c {int(share * self._size)} /dev/urandom | {split}"
-                )
+                script = f"mkdir -p {name}/{folder} && head -c {int(share * self._size)} /dev/urandom | {split}"
                 self.in_folder(script).check("Creating the files to copy")
 
     def jobs(self) -> list[Job]:

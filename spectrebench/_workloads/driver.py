@@ -84,9 +84,7 @@ class Driver(ABC, Generic[Spec]):
     uses_disk: ClassVar[bool] = True
     raw_suffix: ClassVar[str] = "txt"
 
-    def __init__(
-        self, specs: list[Spec], settings: Settings, target: Target, disk: disks.Disk | None
-    ) -> None:
+    def __init__(self, specs: list[Spec], settings: Settings, target: Target, disk: disks.Disk | None) -> None:
         self.specs = specs
         self.settings = settings
         self.target = target

@@ -50,9 +50,7 @@ class FioSpec(Strict):
     def pattern(self) -> StoragePattern:
         access = self.rw.removeprefix("rand")
         share = {"read": 100, "write": 0}.get(access, self.read_share)
-        return StoragePattern(
-            self.rw.startswith("rand"), share, self.block_size, self.queue_depth, self.threads
-        )
+        return StoragePattern(self.rw.startswith("rand"), share, self.block_size, self.queue_depth, self.threads)
 
 
 def fio_command(options: Mapping[str, object], *flags: str) -> str:
@@ -71,10 +69,7 @@ def fill(driver: Driver[Any], filename: str, size: int, engine: str, direct: boo
         driver.notes.append("This file system refuses direct I/O, so the page cache is in use.")
         return fill(driver, filename, size, engine, direct=False)
     if result.code:
-        cause = (
-            " / ".join(re.findall(r"^fio: .*", result.stderr + result.stdout, re.MULTILINE)[:2])
-            or result.stderr
-        )
+        cause = " / ".join(re.findall(r"^fio: .*", result.stderr + result.stdout, re.MULTILINE)[:2]) or result.stderr
         raise CommandError(
             f"fio could not write its test file with the engine {engine}: {cause.strip()}. "
             "Choose another --directory, or another --engine: libaio, io_uring or psync."
@@ -99,17 +94,13 @@ class FioDriver(Driver[FioSpec]):
         if self._size < max(2**20, *(spec.block_size * spec.threads for spec in self.specs)):
             raise InputError("The test file must hold 1 MiB, and a block for each thread. Raise --size.")
         if disk.in_memory:
-            self.notes.append(
-                "On a RAM disk every request completes at once from memory, whatever its queue depth."
-            )
+            self.notes.append("On a RAM disk every request completes at once from memory, whatever its queue depth.")
         if disk.is_raw:
             self._check_raw_device(disk)
         for spec in (spec for spec in self.specs if spec.options):
             parsed = self.target.execute(fio_command(self._options(spec), "--parse-only"))
             if parsed.code or parsed.stderr.strip():
-                raise InputError(
-                    f"fio rejects the options of {spec.pattern.name}: {' '.join(parsed.stderr.split())}"
-                )
+                raise InputError(f"fio rejects the options of {spec.pattern.name}: {' '.join(parsed.stderr.split())}")
 
     def _check_raw_device(self, disk: disks.Disk) -> None:
         if not re.fullmatch(r"[\w/.+-]+", disk.path):
@@ -138,7 +129,6 @@ class FioDriver(Driver[FioSpec]):
 
     def prepare(self, stack: ExitStack) -> None:
         super().prepare(stack)
-        self.find_version("fio --version")
         if not self._read_only:
             self._direct = fill(self, self._filename, self._size, self._engine, self._direct)
 
@@ -199,12 +189,6 @@ class FioDriver(Driver[FioSpec]):
         bytes_read = fio_json.documents(result.stdout)[0]["jobs"][0]["read"]["io_bytes"]
         reading.notes += cache_notes(result.stderr, bytes_read, self.disk)
         buffered = not int(spec.options.get("direct", self._direct))
-        if (
-            buffered
-            and self._engine == "libaio"
-            and spec.queue_depth > 1
-            and self.disk
-            and not self.disk.in_memory
-        ):
+        if buffered and self._engine == "libaio" and spec.queue_depth > 1 and self.disk and not self.disk.in_memory:
             reading.notes.append("Without direct I/O, libaio queues nothing: the real queue depth is 1.")
         return Outcome(reading, result.stdout)

@@ -15,7 +15,9 @@ from spectrebench._workloads.driver import Driver, Job, Outcome
 from spectrebench._workloads.fio import fill, fio_command
 
 # Ubuntu's `perf` refuses to start unless its package matches the running kernel; any build will do.
-_FIND_PERF = 'for perf in perf /usr/lib/linux-tools/*/perf; do "$perf" --version >/dev/null 2>&1 && echo "$perf" && break; done'
+_FIND_PERF = (
+    'for perf in perf /usr/lib/linux-tools/*/perf; do "$perf" --version >/dev/null 2>&1 && echo "$perf" && break; done'
+)
 # On one CPU, so that the two processes really take turns and neither waits for a wake-up.
 _PINNED = "taskset -c $(sed -n 's/^Cpus_allowed_list:[^0-9]*\\([0-9]*\\).*/\\1/p' /proc/self/status)"
 _BENCHES = {"getppid": "syscall basic", "context-switch": "sched pipe"}
@@ -35,9 +37,7 @@ class KernelEntryDriver(Driver[KernelEntrySpec]):
     def check(self) -> None:
         self._perf = shlex.quote(self.target.execute(_FIND_PERF).stdout.strip())
         if self._perf == "''":
-            raise InputError(
-                "perf is not installed. Install the package linux-perf (Ubuntu: linux-tools-generic)."
-            )
+            raise InputError("perf is not installed. Install the package linux-perf (Ubuntu: linux-tools-generic).")
         self.target.require({name: package for name, package in self.needs.items() if name != "perf"})
         self._size = max((self.settings.size or 2**28) // 2**20, 1) * 2**20
         disks.inspect(self.target, disks.RAM_DISK).require_room(self._size)
@@ -48,7 +48,7 @@ class KernelEntryDriver(Driver[KernelEntrySpec]):
         self.folder = stack.enter_context(self.target.scratch(disks.RAM_DISK))
         fill(self, "data", self._size, "psync", direct=False)
         # perf counts loops, not seconds, so a short trial sets the count.
-        self._loops = {
+        self._loops: dict[str, int] = {
             spec.entry: max(1000, round(self._bench(spec.entry, 5000)[0] * self.settings.runtime))
             for spec in self.specs
             if spec.entry in _BENCHES
@@ -88,7 +88,5 @@ class KernelEntryDriver(Driver[KernelEntrySpec]):
         output = self.in_folder(fio_command(job), self.time_limit()).check("fio").stdout
         report = fio_json.documents(output)[0]["jobs"][0]
         if report["minf"] < 0.9 * report["write"]["total_ios"]:
-            raise FormatError(
-                f"only {report['minf']} of {pages} writes faulted: {disks.RAM_DISK} uses huge pages."
-            )
+            raise FormatError(f"only {report['minf']} of {pages} writes faulted: {disks.RAM_DISK} uses huge pages.")
         return Outcome(Reading("", {"rate": 1e9 / report["write"]["clat_ns"]["mean"]}), output)

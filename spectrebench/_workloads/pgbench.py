@@ -96,16 +96,12 @@ class PgbenchDriver(PostgresDriver[PgbenchSpec]):
         self.settle()
 
         def command(*arguments: str) -> str:
-            return self.client(
-                "pgbench", "-n", f"-c{spec.clients}", f"-j{spec.clients}", *arguments, database=database
-            )
+            return self.client("pgbench", "-n", f"-c{spec.clients}", f"-j{spec.clients}", *arguments, database=database)
 
         if self.settings.warmup:  # the workload before this one has displaced its pages
             self.target.output(command("-S", f"-T{max(1, self._seconds // 5)}"), "pgbench", self.time_limit())
         run = command("-S" if spec.script == "ro" else "-N", f"-T{self._seconds}")
-        result = self.target.execute(f"{_CPU_TIMES}; {run} || exit; {_CPU_TIMES}", self.time_limit()).check(
-            "pgbench"
-        )
+        result = self.target.execute(f"{_CPU_TIMES}; {run} || exit; {_CPU_TIMES}", self.time_limit()).check("pgbench")
         output = result.stderr + result.stdout
         (reading,) = pgbench.read(output)
         if self.server_is_here:

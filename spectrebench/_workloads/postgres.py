@@ -27,19 +27,13 @@ def connection_settings(connection: str) -> dict[str, str]:
             host = uri.netloc.rpartition("@")[2].removesuffix(f":{uri.port}").strip("[]")
             parts = {"user": uri.username, "password": uri.password, "host": host, "port": uri.port}
         except ValueError:
-            raise InputError(
-                "The connection URI is malformed. Percent-encode special characters in it."
-            ) from None
+            raise InputError("The connection URI is malformed. Percent-encode special characters in it.") from None
         parts["dbname"] = uri.path.lstrip("/")
-        settings = {key: unquote(str(value)) for key, value in parts.items() if value} | dict(
-            parse_qsl(uri.query)
-        )
+        settings = {key: unquote(str(value)) for key, value in parts.items() if value} | dict(parse_qsl(uri.query))
     elif _KEYWORD.sub("", connection):
         raise InputError("Write the connection as postgresql://user@host/dbname, or as host=... user=...")
     else:
-        settings = {
-            key: re.sub(r"\\(.)", r"\1", quoted or bare) for key, quoted, bare in _KEYWORD.findall(connection)
-        }
+        settings = {key: re.sub(r"\\(.)", r"\1", quoted or bare) for key, quoted, bare in _KEYWORD.findall(connection)}
     if "service" in settings or any("\n" in value for value in settings.values()):
         raise InputError("The connection cannot name a service or hold a line break. Spell out its settings.")
     return settings
@@ -57,17 +51,11 @@ class PostgresDriver(Driver[Spec]):
         program = "pgbench" if connection else "initdb"
         self._programs = self.target.execute(_FIND_PROGRAMS.format(program)).stdout.strip()
         if not self._programs:
-            raise InputError(
-                f"{program} is not installed. Install the package postgresql (apt install postgresql)."
-            )
-        kibibytes = self.target.output("sed -n 's/^MemTotal: *//p' /proc/meminfo", "Reading meminfo").split()[
-            0
-        ]
+            raise InputError(f"{program} is not installed. Install the package postgresql (apt install postgresql).")
+        kibibytes = self.target.output("sed -n 's/^MemTotal: *//p' /proc/meminfo", "Reading meminfo").split()[0]
         # Rounded, because the kernel's own share varies a little with its parameters.
         self.memory = math.ceil(int(kibibytes) / 2**20) * 2**30
-        self.shared_buffers = (
-            max((self.settings.size or min(self.memory // 2, 2**33)) // 4 // 2**20, 32) * 2**20
-        )
+        self.shared_buffers = max((self.settings.size or min(self.memory // 2, 2**33)) // 4 // 2**20, 32) * 2**20
         self.server_is_here = True
         if connection:
             self.disk = None  # the server's storage is not ours to see
@@ -83,9 +71,7 @@ class PostgresDriver(Driver[Spec]):
         size, here = answer.stdout.strip().split("|")
         self.shared_buffers, self.server_is_here = int(size), here == "t"
         if not self.server_is_here:
-            self.notes.append(
-                "The server is on another machine: the recorded mitigation state is only the client's."
-            )
+            self.notes.append("The server is on another machine: the recorded mitigation state is only the client's.")
 
     def _connect(self, stack: ExitStack) -> None:
         # A short path of its own, since a socket's name has at most 107 bytes.
@@ -114,9 +100,7 @@ class PostgresDriver(Driver[Spec]):
             f"-c shared_buffers={self.shared_buffers // 2**20}MB -c max_wal_size={self.wal_size // 2**20}MB"
         )
         stack.enter_context(self.target.cleaning_up(f"cd / && {control} -w -m immediate stop"))
-        self.target.output(
-            f"cd / && {control} -w -t 600 -l {folder}/log -o {shlex.quote(settings)} start", "pg_ctl"
-        )
+        self.target.output(f"cd / && {control} -w -t 600 -l {folder}/log -o {shlex.quote(settings)} start", "pg_ctl")
 
     @property
     def wal_size(self) -> int:

@@ -44,13 +44,8 @@ class ReplayDriver(Driver[ReplaySpec]):
     def check(self) -> None:
         super().check()
         self.find_version("fio --version")
-        if (
-            tuple(int(part) for part in str(self.version).partition("-")[0].split(".")[:2])
-            < _FIRST_WITH_TIMESTAMPS
-        ):
-            raise InputError(
-                f"Replay with pauses needs fio 3.31 or later, and this is {self.version}. Upgrade fio."
-            )
+        if tuple(int(part) for part in str(self.version).partition("-")[0].split(".")[:2]) < _FIRST_WITH_TIMESTAMPS:
+            raise InputError(f"Replay with pauses needs fio 3.31 or later, and this is {self.version}. Upgrade fio.")
         if trace := self.settings.options.trace:
             self.specs = [ReplaySpec(name=f"replay-{trace.stem}", trace=trace)]
         self._size = max((self.settings.size or 2**30) // 2**20, 1) * 2**20
@@ -102,10 +97,7 @@ class ReplayDriver(Driver[ReplaySpec]):
         if moved != sum(request.length for request in self._traces[number]):
             raise FormatError("fio did not replay the whole trace.")
         # One request is in flight at a time, so the latencies add up to the time spent busy.
-        busy = (
-            sum(job[kind]["lat_ns"]["mean"] * job[kind]["lat_ns"]["N"] for kind in ("read", "write", "sync"))
-            / 1e9
-        )
+        busy = sum(job[kind]["lat_ns"]["mean"] * job[kind]["lat_ns"]["N"] for kind in ("read", "write", "sync")) / 1e9
         metrics = {"duration": job["job_runtime"] / 1000, "busy_throughput": moved / busy}
         notes = cache_notes(result.stderr, job["read"]["io_bytes"], self.disk)
         return Outcome(Reading("", metrics, notes=notes), result.stdout)

@@ -72,9 +72,7 @@ class Suite:
             runtime = quick.runtime or round(min(0.3, max(0.05, _QUICK_SECONDS / len(self.specs))), 2)
             size = quick.size
         warmup = self.defaults.warmup and not options.quick if options.warmup is None else options.warmup
-        return Settings(
-            options.repeats or repeats, options.runtime or runtime, options.size or size, warmup, options
-        )
+        return Settings(options.repeats or repeats, options.runtime or runtime, options.size or size, warmup, options)
 
     def seconds(self, options: Options) -> float:
         """Roughly how long a run takes, without preparation."""
@@ -101,9 +99,7 @@ def load_suite(source: SuiteSource, folder: Path = Path()) -> Suite:
         return _parse(source, "custom", "The suite", folder)
     path = built_in().get(str(source).lower(), folder / Path(source).expanduser())
     if not path.is_file():
-        raise InputError(
-            f"There is no suite {str(source)!r}. Choose {', '.join(built_in())}, or a TOML file."
-        )
+        raise InputError(f"There is no suite {str(source)!r}. Choose {', '.join(built_in())}, or a TOML file.")
     return _parse(load_toml(path), path.stem, str(source), path.parent)
 
 
@@ -115,14 +111,9 @@ def _parse(content: Mapping[str, Any], default_name: str, where: str, folder: Pa
     specs: list[Strict] = []
     for number, entry in enumerate(file.workloads, 1):
         # A list of plain values stands for one workload with each.
-        grid = {
-            key: value if isinstance(value, list) and key != "phases" else [value]
-            for key, value in entry.items()
-        }
+        grid = {key: value if isinstance(value, list) and key != "phases" else [value] for key, value in entry.items()}
         if not 0 < math.prod(map(len, grid.values())) <= _MAX_WORKLOADS - len(specs):
-            raise InputError(
-                f"{where}: workload {number} has an empty list, or makes over {_MAX_WORKLOADS} in all."
-            )
+            raise InputError(f"{where}: workload {number} has an empty list, or makes over {_MAX_WORKLOADS} in all.")
         specs += [
             validate(driver.spec, dict(zip(grid, values, strict=True)), f"{where}: workload {number}", folder)
             for values in itertools.product(*grid.values())

@@ -38,9 +38,7 @@ def open_generator() -> "DuckDBPyConnection":
     try:
         import duckdb
     except ImportError as error:
-        raise InputError(
-            "The tpch suite needs DuckDB. Install spectrebench with its extra: [tpch]."
-        ) from error
+        raise InputError("The tpch suite needs DuckDB. Install spectrebench with its extra: [tpch].") from error
     generator = duckdb.connect(config={"autoinstall_known_extensions": "false"})
     # An offline machine may hold the extension as a Python package.
     package = find_spec("duckdb_extension_tpch")
@@ -51,9 +49,7 @@ def open_generator() -> "DuckDBPyConnection":
         except duckdb.Error:
             continue
         return generator
-    raise InputError(
-        "DuckDB lacks its tpch extension. Run: python -c \"import duckdb; duckdb.sql('INSTALL tpch')\""
-    )
+    raise InputError("DuckDB lacks its tpch extension. Run: python -c \"import duckdb; duckdb.sql('INSTALL tpch')\"")
 
 
 class TpchSpec(Strict):
@@ -91,9 +87,7 @@ class TpchDriver(PostgresDriver[TpchSpec]):
         self.settle()
 
     def _load(self, generator: "DuckDBPyConnection", table: str, local: Path) -> None:
-        columns = ", ".join(
-            f"{name} {kind}" for name, kind, *_ in generator.sql(f"describe {table}").fetchall()
-        )
+        columns = ", ".join(f"{name} {kind}" for name, kind, *_ in generator.sql(f"describe {table}").fetchall())
         generator.table(table).write_csv(str(local), header=False)
         remote = f"{self.folder or self.private}/rows.csv"
         self.target.write(remote, local)

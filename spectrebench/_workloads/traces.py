@@ -73,9 +73,7 @@ def _entries(path: Path) -> Iterator[tuple[str, Request]]:
     lines = [line for line in lines if line[1]]
     header = " ".join(lines[0][1]).lower() if lines else ""
     if header not in ("fio version 2 iolog", "fio version 3 iolog"):
-        raise InputError(
-            f"{path} does not start with 'fio version 2 iolog' or 3. Record it with fio's write_iolog."
-        )
+        raise InputError(f"{path} does not start with 'fio version 2 iolog' or 3. Record it with fio's write_iolog.")
     clock = 0
     for number, words in lines[1:]:
         try:
@@ -90,17 +88,9 @@ def _entries(path: Path) -> Iterator[tuple[str, Request]]:
         if action == "wait":
             clock += request.offset
         elif action not in ("read", "write", "sync", "datasync"):
-            raise InputError(
-                f"Line {number} of {path} has the action {action!r}, which is not replayed. Remove it."
-            )
-        elif (
-            min(request.offset, request.length) < 0
-            or request.length > _MAX_REQUEST
-            or clock > _MAX_SECONDS * 1e6
-        ):
-            raise InputError(
-                f"Line {number} of {path} is negative, over 64 MiB or over a day into the trace."
-            )
+            raise InputError(f"Line {number} of {path} has the action {action!r}, which is not replayed. Remove it.")
+        elif min(request.offset, request.length) < 0 or request.length > _MAX_REQUEST or clock > _MAX_SECONDS * 1e6:
+            raise InputError(f"Line {number} of {path} is negative, over 64 MiB or over a day into the trace.")
         elif "sync" in action:
             yield " ".join(name), Request(clock, action, 0, 0)
         elif request.length:

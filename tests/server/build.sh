@@ -1,0 +1,44 @@
+#!/bin/sh
+# Builds a small Debian or Ubuntu server (systemd, sshd, kexec) in the folder $1, for the SSH tests. Needs root.
+set -eu
+mkdir -p "$1"
+cd "$1"
+. /etc/os-release
+kernel=linux-image-cloud-amd64
+[ "$ID" = debian ] || kernel=linux-image-virtual
+root=$(mktemp -d)
+trap 'rm -rf --one-file-system "$root"' EXIT
+chmod 755 "$root"
+
+# The guest takes its packages from wherever this machine does.
+mmdebstrap --quiet --variant=essential --include="systemd-sysv,dbus,kmod,busybox,openssh-server,kexec-tools,tiny-initramfs,$kernel" \
+    --setup-hook='rm -f "$1"/etc/apt/sources.list; cp -a /etc/apt/sources.list* /etc/apt/trusted.gpg.d "$1"/etc/apt/' \
+    --aptopt="$(apt-config dump Acquire | grep -Ei 'proxy|verify|cainfo' || echo 'Acquire::Retries "3";')" \
+    --skip=check/signed-by "$VERSION_CODENAME" "$root"
+
+rm -f key key.pub
+ssh-keygen -q -t ed25519 -N '' -C test -f key
+install -D -m 600 key.pub "$root/root/.ssh/authorized_keys"
+echo "server $(cut -d ' ' -f 1,2 "$root/etc/ssh/ssh_host_ed25519_key.pub")" > known_hosts
+echo 'UsePAM no' > "$root/etc/ssh/sshd_config.d/test.conf"
+echo LOAD_KEXEC=false > "$root/etc/default/kexec"
+echo server > "$root/etc/hostname"
+cat > "$root/etc/systemd/system/network.service" <<'UNIT'
+[Unit]
+Before=ssh.service
+[Service]
+Type=oneshot
+ExecStart=/bin/sh -c 'modprobe -a virtio_pci virtio_net; busybox ip addr add 10.0.2.15/24 dev eth0; busybox ip link set eth0 up'
+[Install]
+WantedBy=multi-user.target
+UNIT
+chroot "$root" systemctl -q enable network.service
+# Emulation is slow, so start only what the tests need.
+chroot "$root" systemctl -q mask getty.target systemd-logind.service timers.target e2scrub_reap.service ldconfig.service \
+    systemd-journal-catalog-update.service systemd-sysusers.service systemd-random-seed.service systemd-binfmt.service \
+    dev-hugepages.mount dev-mqueue.mount sys-kernel-debug.mount sys-kernel-tracing.mount kexec-load.service kexec.service
+cp "$root"/boot/vmlinuz-* vmlinuz
+cp "$root"/boot/initrd.img-* initrd
+mkfs.ext4 -qF -d "$root" disk.partial 1G
+mv disk.partial disk
+chown -R "${SUDO_UID:-0}" .
