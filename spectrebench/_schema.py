@@ -130,6 +130,8 @@ def renumber(key: Ints) -> tuple[Ints, Ints]:
 
 def records(frame: pd.DataFrame, rows: Ints, columns: list[str]) -> list[Row]:
     """The given rows as plain dictionaries, with None for every kind of null."""
+    if not len(rows):
+        return []
     cells = {
         column: [None if null else cell for cell, null in zip(part.tolist(), part.isna(), strict=True)]
         for column in columns

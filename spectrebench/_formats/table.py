@@ -105,17 +105,17 @@ def _under_header(grid: pd.DataFrame) -> pd.DataFrame:
             "it is not in a known format: fio, CrystalDiskMark, KDiskMark, DiskSpd, pgbench, hyperfine, "
             "Phoronix, or a table with a header."
         )
-    header = grid.loc[lines[0]]
+    header = grid.iloc[list(widths).index(lines[0])]
     body = grid[grid.index > lines[0]]
     filled = body.notna().sum(axis=1)
     body = body[(filled > 1) & (body.fillna("") != header.fillna("")).any(axis=1)]
-    body = body.loc[:, header.notna() | body.notna().any()]
+    body = body[body.columns[header.notna() | body.notna().any()]]
     names = [str(header[column]) if pd.notna(header[column]) else "" for column in body.columns]
     if names and not names[0]:  # a corner cell, or a data frame's index
         names[0] = "" if "workload" in map(_column_name, names) else "workload"
         body, names = (body, names) if names[0] else (body.iloc[:, 1:], names[1:])
     if "" in names:
-        line = body.iloc[:, names.index("")].first_valid_index()
+        line = body.iloc[:, names.index("")].dropna().index[0]
         raise FormatError(
             f"line {line} has a cell under no heading. Name the column, or quote a value that holds the separator."
         )

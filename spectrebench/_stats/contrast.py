@@ -54,17 +54,18 @@ def _on_one_host(panel: Panel, weights: Weights) -> Contrast:
     sides = [panel.of(config) for config in weights]
     scale = np.array(list(weights.values()))
     blocks, boots = _known(panel.turns.block), _known(panel.turns.boot)
-    paired = _paired(np.stack([side.means_by(side.turns.block, blocks) for side in sides]), scale, BLOCKS)
-    unpaired = _unpaired(np.stack([side.means_by(side.turns.boot, boots) for side in sides]), scale, BOOTS)
-    outside_blocks = panel.count[:, panel.turns.block == 0].any(axis=1)
-    outside_boots = panel.count[:, panel.turns.boot == 0].sum(axis=1) > 0
-    return _first_that_holds(
-        [
-            (paired.units[0] >= 2, replace(paired, partial=paired.partial | outside_blocks)),
-            (unpaired.units.min(axis=0) >= 2, replace(unpaired, partial=outside_boots)),
-        ],
-        _from_repeats(sides, scale),
-    )
+    choices = []
+    if len(blocks) >= 2:
+        paired = _paired(np.stack([side.means_by(side.turns.block, blocks) for side in sides]), scale, BLOCKS)
+        outside = panel.count[:, panel.turns.block == 0].sum(axis=1) > 0
+        choices.append((paired.units[0] >= 2, replace(paired, partial=paired.partial | outside)))
+    if len(boots) >= 2 and not (choices and choices[0][0].all()):
+        unpaired = _unpaired(np.stack([side.means_by(side.turns.boot, boots) for side in sides]), scale, BOOTS)
+        outside = panel.count[:, panel.turns.boot == 0].sum(axis=1) > 0
+        choices.append((unpaired.units.min(axis=0) >= 2, replace(unpaired, partial=outside)))
+    settled = choices and choices[-1][0].all()
+    otherwise = choices.pop()[1] if settled else _from_repeats(sides, scale)
+    return _first_that_holds(choices, otherwise)
 
 
 def _known(codes: Ints) -> Ints:

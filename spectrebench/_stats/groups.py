@@ -98,6 +98,8 @@ def find_groups(frame: pd.DataFrame, by: Sequence[str]) -> list[Group]:
 
 
 def _alpha_share(frame: pd.DataFrame, turn_rows: Ints) -> float:
+    if "study" not in frame:
+        return 1.0
     blocks: dict[object, set[object]] = {}
     for turn in records(frame, turn_rows, ["study", "block"]):
         blocks.setdefault(turn["study"], set()).add(turn["block"])

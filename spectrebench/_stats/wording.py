@@ -89,8 +89,7 @@ def _about(analysis: Analysis, row: Record, advice: Record) -> str:
     if row["workloads"] == 1:
         text += f" in {row['worst_workload']}."
     else:
-        suite = f" of {row['suite']}" if pd.notna(row["suite"]) else ""
-        text += f" over {row['workloads']} workloads{suite}."
+        text += f" over {row['workloads']} workloads" + (f" of {row['suite']}." if pd.notna(row["suite"]) else ".")
         text += f" The worst is {row['worst_workload']}, at {show_change(row['worst_ratio'])}."
     if row["basis"] == "repeats":
         text += " This is provisional: boot-to-boot variation is left out."
