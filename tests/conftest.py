@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from spectrebench._cli import main
 
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 matplotlib.use("agg")
 settings.register_profile(
     "seeded",
@@ -25,7 +26,6 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
 
 
 @pytest.fixture

@@ -25,7 +25,9 @@ def warnings_of(frame, **options):
 def test_a_fair_comparison_has_no_warning_and_shows_what_differed(frame):
     result = sb.compare(frame, "a")
     assert result.warnings == []
-    assert result.differences[["name", "in_baseline", "in_config"]].to_numpy().tolist() == [["meltdown", "Vulnerable", "Mitigation: PTI"]]
+    assert result.differences[["name", "in_baseline", "in_config"]].to_numpy().tolist() == [
+        ["meltdown", "Vulnerable", "Mitigation: PTI"]
+    ]
 
 
 def test_the_same_state_on_both_sides(frame):
@@ -37,7 +39,9 @@ def test_several_states_under_one_config(frame):
     assert "a holds 2 mitigation states, which differ in meltdown" in warnings_of(frame)
 
 
-@pytest.mark.parametrize("column", ["cpu", "kernel", "governor", "tool", "tool_version", "engine", "size", "filesystem"])
+@pytest.mark.parametrize(
+    "column", ["cpu", "kernel", "governor", "tool", "tool_version", "engine", "size", "filesystem"]
+)
 def test_anything_else_that_differs(frame, column):
     frame[column] = np.where(frame["config"] == "a", "this", "that")
     assert "differs too: this under a, and that under b" in warnings_of(frame)
@@ -58,7 +62,7 @@ def test_two_drives_in_one_group_are_not_repeats():
 
 def test_sides_that_share_no_group_are_told_the_way(frame):
     frame["host"] = np.where(frame["config"] == "a", "old", "new")
-    with pytest.raises(sb.SpectrebenchError, match="share no host.*--by 'device'"):
+    with pytest.raises(sb.SpectrebenchError, match=r"share no host.*--by 'device'"):
         sb.compare(frame, "a")
     assert "The host differs too" in warnings_of(frame, by="device")
 

@@ -8,14 +8,16 @@ import spectrebench as sb
 from spectrebench._system.status import classify
 
 FOLDER = "sys/devices/system/cpu/vulnerabilities"
-GREP = f"/{FOLDER}/meltdown:Mitigation: PTI\n/{FOLDER}/spectre_v2:Mitigation: Retpolines; IBPB: conditional; BHI: Vulnerable\n"
+GREP = f"/{FOLDER}/spectre_v2:Mitigation: Retpolines; IBPB: conditional; BHI: Vulnerable\n"
 
 
 def machine(name, **lines):
     root = Path(name)
     (root / FOLDER).mkdir(parents=True)
     (root / "proc").mkdir()
-    (root / "proc/cpuinfo").write_text("vendor_id\t: GenuineIntel\nmodel name\t: Test\nmicrocode\t: 0xc2\nflags\t: pcid pti\n")
+    (root / "proc/cpuinfo").write_text(
+        "vendor_id\t: GenuineIntel\nmodel name\t: Test\nmicrocode\t: 0xc2\nflags\t: pcid pti\n"
+    )
     for file, text in lines.items():
         (root / FOLDER / file).write_text(f"{text}\n")
     return root
@@ -75,7 +77,9 @@ def test_every_sample_machine(samples):
     for row in csv.DictReader((samples / "machines.csv").read_text().splitlines()):
         state = sb.probe(samples / row["sample"])
         expected = {"microcode": row["microcode"]} | {
-            column: row[column] for column in row if column.endswith("_status") or (column in flags and row[column] in ("yes", "no"))
+            column: row[column]
+            for column in row
+            if column.endswith("_status") or (column in flags and row[column] in ("yes", "no"))
         }
         found = {"microcode": state.cpu.microcode or ""}
         found |= {column: "yes" if flag in state.cpu.flags else "no" for column, flag in flags.items()}

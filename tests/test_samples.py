@@ -13,7 +13,11 @@ NOT_MEASUREMENTS = ("percent", "transactions")
 
 
 def test_every_sample_gives_the_value_in_its_index(samples):
-    rows = [row for name in ("storage", "pgbench") for row in csv.DictReader((samples / f"{name}.csv").read_text().splitlines())]
+    rows = [
+        row
+        for name in ("storage", "pgbench")
+        for row in csv.DictReader((samples / f"{name}.csv").read_text().splitlines())
+    ]
     assert len(rows) >= 60
     wrong = []
     for row in rows:

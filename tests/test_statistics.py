@@ -33,7 +33,9 @@ def figures_of(test, estimate):
     return [np.exp(estimate), *np.exp(test.confidence_interval()), test.pvalue]
 
 
-@pytest.mark.parametrize(("basis", "unit", "boots"), [("blocks", "block", 5), ("boots", "boot", 5), ("repeats", None, 1)])
+@pytest.mark.parametrize(
+    ("basis", "unit", "boots"), [("blocks", "block", 5), ("boots", "boot", 5), ("repeats", None, 1)]
+)
 def test_rows_agree_with_scipy(rng, basis, unit, boots):
     frame = simulate(rng, RATIOS, boots, repeats=4, blocks=basis == "blocks")
     for row in sb.compare(frame, "a").table.to_dict("records"):
@@ -99,7 +101,12 @@ def test_each_boot_weighs_the_same():
 
 @pytest.mark.parametrize(
     ("theirs", "verdict"),
-    [([90, 90.1, 89.9], "slower"), ([110, 110.1, 109.9], "faster"), ([99, 99.1, 98.9], "equivalent"), ([80, 99, 120], "inconclusive")],
+    [
+        ([90, 90.1, 89.9], "slower"),
+        ([110, 110.1, 109.9], "faster"),
+        ([99, 99.1, 98.9], "equivalent"),
+        ([80, 99, 120], "inconclusive"),
+    ],
 )
 def test_verdicts_and_their_provisional_forms(theirs, verdict):
     values = [("a", value) for value in (100, 100.1, 99.9)] + [("b", value) for value in theirs]
@@ -112,7 +119,14 @@ def test_verdicts_and_their_provisional_forms(theirs, verdict):
 
 @pytest.mark.parametrize(
     ("theirs", "ratio", "reason"),
-    [([5, 5], 0.5, "do not vary"), ([0, 5], np.nan, "zero"), ([-1, 5], np.nan, "negative"), ([np.inf, 5], np.nan, "infinite"), ([None, None], np.nan, "missing"), ([5, None], 0.5, "one value")],
+    [
+        ([5, 5], 0.5, "do not vary"),
+        ([0, 5], np.nan, "zero"),
+        ([-1, 5], np.nan, "negative"),
+        ([np.inf, 5], np.nan, "infinite"),
+        ([None, None], np.nan, "missing"),
+        ([5, None], 0.5, "one value"),
+    ],
 )
 def test_degenerate_values_give_a_reason_and_no_verdict(theirs, ratio, reason):
     frame = table([("a", "1", "w", 10), ("a", "2", "w", 10), ("b", "3", "w", theirs[0]), ("b", "4", "w", theirs[1])])
@@ -156,7 +170,9 @@ def test_splits_of_one_freebsd_config_raise_few_false_alarms(samples):
         for ours, theirs in itertools.combinations(itertools.combinations(boots, 4), 2):
             if not set(ours) & set(theirs):
                 sides = [("a", boot) for boot in ours] + [("b", boot) for boot in theirs]
-                rows += [(side, boot, f"{config}{ours}{theirs}", value) for side, boot in sides for value in boots[boot]]
+                rows += [
+                    (side, boot, f"{config}{ours}{theirs}", value) for side, boot in sides for value in boots[boot]
+                ]
     p_values = sb.compare(table(rows, unit="s"), "a").table["p_value"]
     assert len(p_values) == 1260
     assert (p_values < 0.05).mean() == pytest.approx(0.049, abs=0.002)

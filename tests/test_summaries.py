@@ -20,7 +20,9 @@ def test_workloads_are_averaged_within_each_unit_first(rng, boots, unit):
     means = np.log(frame["value"]).groupby([frame["config"], frame[unit]], observed=True).mean()
     test = stats.ttest_ind(means["b"], means["a"], equal_var=False)
     summary = sb.compare(frame, "a").summary.iloc[0]
-    assert summary[["ci_low", "ci_high", "p_value"]].tolist() == pytest.approx([*np.exp(test.confidence_interval()), test.pvalue])
+    assert summary[["ci_low", "ci_high", "p_value"]].tolist() == pytest.approx(
+        [*np.exp(test.confidence_interval()), test.pvalue]
+    )
 
 
 def test_values_that_nothing_pairs_get_an_interval_no_narrower(rng):
@@ -30,7 +32,9 @@ def test_values_that_nothing_pairs_get_an_interval_no_narrower(rng):
     assert unpaired["basis"] == "repeats" and unpaired["ci_low"] < paired["ci_low"]
 
 
-@pytest.mark.parametrize(("gap", "named"), [("boot == 'boot7'", "b in boot boot7"), ("boot not in ('boot0', 'boot7')", "w3")])
+@pytest.mark.parametrize(
+    ("gap", "named"), [("boot == 'boot7'", "b in boot boot7"), ("boot not in ('boot0', 'boot7')", "w3")]
+)
 def test_a_gap_does_not_shift_the_mean(rng, gap, named):
     frame = simulate(rng, RATIOS, 5)
     result = sb.compare(frame.query(f"not (workload == 'w3' and {gap})"), "a")

@@ -6,6 +6,8 @@ import re
 import warnings
 import zipfile
 from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 
 import pandas as pd
 
@@ -28,8 +30,12 @@ def from_text(text: str) -> tuple[pd.DataFrame, str]:
         raise FormatError(f"line {reader.line_num} is not valid CSV ({error}). Check its quotes.") from error
     if separator == "|":  # a Markdown table's rule, and the prose around it
         rows = {line: row for line, row in rows.items() if len(row) > 1 and not re.fullmatch("[-: ]+", "".join(row))}
+    return _padded(rows), separator
+
+
+def _padded(rows: Mapping[int, Sequence[object]]) -> pd.DataFrame:
     _check_extent(len(rows), max(map(len, rows.values()), default=0))
-    return pd.DataFrame(list(rows.values()), index=list(rows), dtype=object), separator
+    return pd.DataFrame(dict(enumerate(zip_longest(*rows.values()))), index=list(rows), dtype=object)
 
 
 def _regularity(lines: list[str], separator: str) -> float:
@@ -63,8 +69,7 @@ def from_workbook(data: bytes) -> dict[str, pd.DataFrame]:
                 if filled:
                     rows[number] = row[: filled[-1]]
             if rows:
-                _check_extent(len(rows), max(map(len, rows.values())))
-                sheets[sheet.title] = pd.DataFrame(list(rows.values()), index=list(rows), dtype=object)
+                sheets[sheet.title] = _padded(rows)
     except FormatError:
         raise
     except Exception as error:  # openpyxl passes on whatever its ZIP and XML libraries raise

@@ -35,11 +35,11 @@ def parse(number: str | float, decimal: str) -> float | None:
 def decimal_mark(numbers: Iterable[str | float], comma_separated: bool) -> tuple[str, str | None]:
     """The decimal mark that the numbers prove, or else a number that could be read either way."""
     ambiguous = None
-    for number in numbers:
+    for number in (number for number in numbers if isinstance(number, str)):
         point, comma = parse(number, "."), parse(number, ",")
         if (point is None) != (comma is None):
             return ("," if point is None else "."), None
         # In a comma-separated file, 1.234 is how programs write a fraction.
-        if point != comma and not (comma_separated and "." in str(number)):
-            ambiguous = ambiguous or str(number)
+        if point != comma and not (comma_separated and "." in number):
+            ambiguous = ambiguous or number
     return ".", ambiguous

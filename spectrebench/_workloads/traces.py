@@ -115,6 +115,7 @@ def fitted(requests: list[Request], size: int) -> list[Request]:
 
 def iolog(requests: list[Request]) -> str:
     """Version 3, because fio does not wait for version 2's pauses as its manual says."""
-    lines = (f"{clock} data {action} {offset} {length}" for clock, action, offset, length in requests)
-    closing = f"{requests[-1].microsecond} data close\n"
+    # fio takes time 0 for "no request yet", and would skip the pause that follows it.
+    lines = (f"{clock + 1} data {action} {offset} {length}" for clock, action, offset, length in requests)
+    closing = f"{requests[-1].microsecond + 1} data close\n"
     return "\n".join(["fio version 3 iolog", "0 data add", "0 data open", *lines, closing])

@@ -147,7 +147,7 @@ def history(measurements: pd.DataFrame, *, order: Sequence[str] | None = None, a
             linewidth=0.7,
         )
     ax.axhline(100, color=style.INK, linewidth=1)
-    ax.set_ylim(top=103 * max(1, style.upper_limit(rows, "ratio")))
+    ax.set_ylim(max(0, ax.get_ylim()[0]), 103 * max(1, style.upper_limit(rows, "ratio")))
     ax.set_ylabel(style.wrapped(f"Performance, % of {order[0]}", 36))
     ax.grid(axis="y", color=style.FAINT)
     ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=9)

@@ -42,7 +42,7 @@ def _forest(result: Comparison, rows: pd.DataFrame, ax: Axes | None, title: str)
     rows, labels, bold = style.in_sections(rows)
     palette = style.colours(rows["config"])
     ax = style.axes(ax, 8.5, 1.6 + len(labels) * style.row_height(labels, len(palette), 0.15))
-    for (config, colour), offset in zip(palette.items(), style.slots(len(palette))[0], strict=True):
+    for (config, colour), offset in zip(palette.items(), style.slots(len(palette), 0.65)[0], strict=True):
         for is_mean, own in rows[rows["config"] == config].groupby("bold"):
             heights = own["position"] + offset
             marker, size = ("D", 7) if is_mean else ("o", 5.5)
@@ -60,7 +60,9 @@ def _forest(result: Comparison, rows: pd.DataFrame, ax: Axes | None, title: str)
     ax.set_xlim(max(0, low - 0.05 * (high - low) - 0.1), high + 0.05 * (high - low) + 0.1)
     ax.xaxis.set_major_formatter(PercentFormatter())
     ax.grid(axis="x", color=style.FAINT)
-    ax.set_xlabel(style.wrapped(f"{_axis_label(result, rows)}. Grey band: within {result.margin * 100:g}%", 75))
+    ax.set_xlabel(
+        f"{style.wrapped(_axis_label(result, rows), 75)}\nThe grey band is the margin of {result.margin * 100:g}%"
+    )
     style.label_rows(ax, labels, bold)
     return style.finish(ax, title, rows, palette if len(palette) > 1 else None)
 
@@ -88,9 +90,7 @@ def synthetic_vs_application(result: Comparison, *, ax: Axes | None = None) -> A
         f"{kind}{f', {place}' * bool(place)}"
         for kind, place in zip(rows["kind"], style.places(rows, result.by), strict=True)
     ]
-    return _forest(
-        result, rows.assign(section=sections), ax, f"Synthetic and application work against {result.baseline}"
-    )
+    return _forest(result, rows.assign(section=sections), ax, f"{_title(result, rows)}, by kind of work")
 
 
 def relative(result: Comparison, *, by: str | None = None, floor: float = 0, ax: Axes | None = None) -> Axes:
@@ -120,7 +120,10 @@ def relative(result: Comparison, *, by: str | None = None, floor: float = 0, ax:
     ax.bar(np.arange(len(labels)) + offsets[0], 100, width, color=palette[result.baseline])
     for (config, colour), offset in list(zip(palette.items(), offsets, strict=True))[1:]:
         own = rows[rows["config"] == config]
-        spread = {"yerr": style.errors(own, "ratio", 100), "error_kw": {"ecolor": style.INK, "elinewidth": 0.7}}
+        spread = {
+            "yerr": style.errors(own, "ratio", 100),
+            "error_kw": {"ecolor": style.INK, "elinewidth": 0.6, "alpha": 0.55},
+        }
         ax.bar(own["position"] + offset, 100 * own["ratio"], width, color=colour, **spread)  # type: ignore[arg-type]
         below = own[own["ratio"] <= floor]
         ax.plot(

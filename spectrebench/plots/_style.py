@@ -101,7 +101,7 @@ def errors(rows: pd.DataFrame, centre: str, scale: float) -> Floats:
 def upper_limit(rows: pd.DataFrame, centre: str) -> float:
     """Where an axis ends. One wild interval runs off the edge, so that it does not squash the rest."""
     top = rows[centre].max()
-    return float(np.nanmax([top, min(rows["ci_high"].fillna(0).max(), 1.6 * top)]))
+    return float(np.nanmax([top, min(rows["ci_high"].fillna(0).max(), 1.3 * top)]))
 
 
 def in_sections(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str], list[int]]:
@@ -136,7 +136,7 @@ def row_height(labels: Iterable[str], marks_in_row: int, each: float) -> float:
 
 
 def label_columns(ax: Axes, labels: Sequence[str]) -> None:
-    room = 10 * ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi / len(labels)
+    room = 13 * ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi / len(labels)
     crowded = max(len(word) for label in labels for word in [*label.split(), ""]) > 0.85 * room
     turned: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     texts = [label if crowded else wrapped(label, max(int(0.85 * room), 1)) for label in labels]

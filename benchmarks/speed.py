@@ -1,0 +1,193 @@
+"""Speed, as ratios of alternating runs on one machine. Name rows to run only those."""
+
+import json
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import tomli_w
+from scipy import stats
+from studies import simulate
+
+import spectrebench as sb
+
+COMMAND = shutil.which("spectrebench")
+JOBS = [(rw, depth) for rw in ("randread", "randwrite") for depth in (1, 8, 32)]
+FIO = "--size=256m --bs=4k --ioengine=libaio --direct=0 --thread --time_based --norandommap --randrepeat=0"
+
+
+def call(*command):
+    return subprocess.run([str(word) for word in command], check=True, capture_output=True, text=True)
+
+
+def alternate(rounds, **contenders):
+    """Each contender's median seconds. The order flips every round."""
+    seconds = {name: [] for name in contenders}
+    for number in range(rounds):
+        for name in list(contenders)[:: -1 if number % 2 else 1]:
+            began = time.perf_counter()
+            contenders[name]()
+            seconds[name].append(time.perf_counter() - began)
+    return {name: np.median(own) for name, own in seconds.items()}
+
+
+def show(what, ours, theirs, most, unit="s"):
+    verdict = "met" if ours / theirs <= most else "NOT MET"
+    print(
+        f"{what}: {ours:.3g} against {theirs:.3g} {unit}, {ours / theirs:.2f} x (at most {most}) {verdict}", flush=True
+    )
+
+
+def suite(jobs, seconds):
+    workloads = [{"rw": rw, "queue_depth": depth} for rw, depth in jobs]
+    return {"runtime": seconds, "repeats": 1, "warmup": False, "size": "256M", "workloads": workloads}
+
+
+def bare_fio(file, jobs, seconds):
+    """One fio process that fills a file and runs the jobs in turn."""
+    fill = [
+        "--name=fill",
+        "--rw=write",
+        "--bs=1m",
+        "--time_based=0",
+        "--runtime=0",
+        "--refill_buffers",
+        "--end_fsync=1",
+    ]
+    each = [
+        word
+        for rw, depth in jobs
+        for word in (f"--name={rw}{depth}", "--stonewall", f"--rw={rw}", f"--iodepth={depth}")
+    ]
+    output = call(
+        "fio", "--output-format=json", f"--filename={file}", *FIO.split(), f"--runtime={seconds}", *fill, *each
+    )
+    file.unlink()
+    return json.loads(output.stdout)["jobs"]
+
+
+def throughput(ram):
+    def ours():
+        return sb.run(suite(JOBS[:1], 2), config="any", directory=ram).query("primary")["value"].item()
+
+    def theirs():
+        return bare_fio(ram / "bare", JOBS[:1], 2)[1]["read"]["bw_bytes"]
+
+    pairs = [(ours(), theirs()) if number % 2 else (theirs(), ours())[::-1] for number in range(12)]
+    logs = np.log([ours / theirs for ours, theirs in pairs])
+    low, high = np.exp(stats.ttest_1samp(logs, 0).confidence_interval())
+    verdict = "met" if low <= 1 <= high else "NOT MET"
+    print(f"Throughput against fio by hand: {np.exp(logs.mean()):.3f} [{low:.3f}, {high:.3f}] {verdict}")
+
+    def own_cpu(seconds):
+        before = sum(resource.getrusage(resource.RUSAGE_SELF)[:2])
+        sb.run(suite(JOBS[:1], seconds), config="any", directory=ram)
+        return sum(resource.getrusage(resource.RUSAGE_SELF)[:2]) - before
+
+    share = (own_cpu(21) - own_cpu(1)) / 20
+    print(f"Our share of a core while a job runs: {share:.2%} (under 0.5%) {'met' if share < 0.005 else 'NOT MET'}")
+
+
+def wall_time(ram):
+    Path("suite.toml").write_text(tomli_w.dumps(suite(JOBS, 5)))
+    options = "-t directory -s 256m -b 4k -m randread randwrite --iodepth 1 8 32 --numjobs 1 --direct 0 --runtime 5"
+    (ram / "peer").mkdir()
+
+    def bench_fio():
+        call("bench-fio", "-d", ram / "peer", "-o", "peer", *options.split(), "--time-based", "--destructive")
+
+    seconds = alternate(
+        2,
+        ours=lambda: call(COMMAND, "run", "suite.toml", "--config", "any", "--directory", ram),
+        bare=lambda: bare_fio(ram / "bare", JOBS, 5),
+        peer=bench_fio,
+    )
+    show("Six 5 s jobs against bare fio", seconds["ours"], seconds["bare"], 1.05)
+    show("Six 5 s jobs against bench-fio", seconds["ours"], seconds["peer"], 1)
+
+
+def simulated_table(name, workloads):
+    """50 boots a side of 10 repeats, as one Parquet table."""
+    frame = simulate(np.random.default_rng(0), {"a": 1, "b": 0.95}, 50, workloads=workloads, repeats=10)
+    frame.drop(columns=["trial", "block"]).to_parquet(f"{name}.parquet")
+    return frame
+
+
+def peak_megabytes(*command):
+    return int(call("time", "-f", "%M", *command).stderr.splitlines()[-1]) / 1000
+
+
+def comparing(_):
+    frame = simulated_table("million", 1000)
+    for config, rows in frame.groupby("config", observed=True):
+        lines = (
+            "Benchmark"
+            + rows["workload"].astype(str).str.upper()
+            + " 1 "
+            + rows["value"].round(1).astype(str)
+            + " ns/op"
+        )
+        Path(config).write_text("\n".join(lines))
+    small, large = (
+        [COMMAND, "compare", f"{name}.parquet", "--baseline", "a", "--format", "csv"] for name in ("million", "ten")
+    )
+    seconds = alternate(
+        5,
+        live=lambda: sb.compare("million.parquet", "a"),
+        command=lambda: call(*small),
+        peer=lambda: call("benchstat", "a", "b"),
+    )
+    show("1,000,000 values, live, against benchstat", seconds["live"], seconds["peer"], 0.5)
+    show("1,000,000 values, by the command, against benchstat", seconds["command"], seconds["peer"], 2.5)
+    show("Its memory", memory := peak_megabytes(*small), 500, 1, "MB")
+    simulated_table("ten", 10_000)
+    seconds = alternate(2, small=lambda: call(*small), large=lambda: call(*large))
+    show("Ten times that, against itself", seconds["large"], seconds["small"], 12)
+    show("Its memory", peak_megabytes(*large), memory, 12, "MB")
+
+
+def loading(ram):
+    sb.run(suite(JOBS, 0.05), config="any", store="one", directory=ram, repeats=2)
+    (file,) = Path("one").glob("*.parquet")
+    run = pq.read_table(file)
+    Path("many").mkdir()
+    for number in range(5000):
+        name = f"20260101T000000Z-{number:012x}"
+        renamed = run.set_column(run.schema.get_field_index("run"), "run", pa.repeat(name, len(run)))
+        pq.write_table(renamed, f"many/{name}.host.any.custom.parquet")
+    seconds = alternate(3, ours=lambda: sb.load("many"), peer=lambda: pd.read_parquet("many"))
+    show("Loading 5,000 runs against pandas.read_parquet", seconds["ours"], seconds["peer"], 1)
+
+
+def starting(_):
+    seconds = alternate(
+        9,
+        help=lambda: call(COMMAND, "--help"),
+        probe=lambda: call(COMMAND, "probe"),
+        peer=lambda: call(sys.executable, "-c", "import pandas"),
+    )
+    for name in ("help", "probe"):
+        show(f"{name} against importing pandas", seconds[name], seconds["peer"], 0.5)
+
+
+def main():
+    warnings.simplefilter("ignore", sb.SpectrebenchWarning)
+    rows = {row.__name__: row for row in (throughput, wall_time, comparing, loading, starting)}
+    with tempfile.TemporaryDirectory() as work, tempfile.TemporaryDirectory(dir="/dev/shm") as ram:
+        os.chdir(work)
+        for name in sys.argv[1:] or rows:
+            rows[name](Path(ram))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+"""Formats, exit codes, and where the output goes."""
+
+import io
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from studies import simulate
+
+import spectrebench as sb
+
+
+@pytest.fixture
+def compare(cli, rng):
+    def invoke(ratios, boots, *options):
+        simulate(rng, ratios, boots).to_csv("table.csv", index=False)
+        return cli("compare", "table.csv", "--baseline", "a", *options)
+
+    return invoke
+
+
+def test_data_goes_to_standard_output_and_warnings_do_not(compare):
+    ended = compare({"a": 1, "b": 0.5}, 1, "--format", "csv")
+    assert pd.read_csv(io.StringIO(ended.out))["ratio"].tolist() == pytest.approx(
+        sb.compare("table.csv", "a").table["ratio"].tolist()
+    )
+    assert ended.err.startswith("Warning: Provisional")
+    assert json.loads(compare({"a": 1, "b": 0.5}, 1, "--format", "json").out)["summary"][0]["verdict"] == "looks slower"
+
+
+def test_names_stay_text_in_every_format(compare):
+    ratios = {"a": 1, "=1+1": 0.5, "<b>|[red]\x1b[2J": 0.5}
+    assert "'=1+1" in set(pd.read_csv(io.StringIO(compare(ratios, 2, "--format", "csv").out))["config"])
+    assert r"\<b\>\|\[red\]" in compare(ratios, 2, "--format", "markdown").out
+    shown = compare(ratios, 2).out
+    assert "<b>|[red]" in shown and "\x1b" not in shown
+
+
+@pytest.mark.parametrize(
+    ("ratio", "boots", "options", "code"),
+    [
+        (0.5, 5, [], 1),
+        (1.5, 5, [], 0),
+        (0.5, 1, [], 2),
+        (1.5, 1, [], 2),
+        (0.5, 1, ["--by-ratio"], 1),
+        (1.5, 1, ["--by-ratio"], 0),
+    ],
+)
+def test_the_regression_gate(compare, ratio, boots, options, code):
+    assert compare({"a": 1, "b": ratio}, boots, "--fail-on", "slower", *options).code == code
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["compare absent --baseline a", "run x --config a", "experiment absent.toml", "probe absent", "import absent"],
+)
+def test_an_error_is_one_line_and_exit_2(cli, arguments):
+    ended = cli(*arguments.split())
+    assert (ended.code, ended.out, ended.err.count("\n")) == (2, "", 1)
+
+
+def test_probe_loads_no_heavy_library_and_analysis_nothing_linux_only():
+    script = """if True:
+        import sys
+        import spectrebench as sb, spectrebench._cli
+        repr(sb.probe())
+        assert not {"pandas", "numpy", "pyarrow"} & set(sys.modules)
+        sb.compare(sb.articles.load("blog"), "unpatched").sentence
+        assert not {"scipy.stats", "seaborn", "matplotlib", "spectrebench._targets"} & set(sys.modules)
+    """
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

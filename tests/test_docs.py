@@ -1,0 +1,56 @@
+"""Every example in the README and the docs is run, or where it needs a server, checked as far as it can be."""
+
+import re
+import shlex
+import shutil
+import tomllib
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+import typer
+from support import FIXTURES, ROOT
+
+import spectrebench as sb
+from spectrebench._cli import app
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def run_line(line, cli):
+    command, _, file = line.partition(" > ")
+    words = shlex.split(command, comments=True)
+    if words[:1] == ["make"]:
+        assert f"\n{words[1]}:" in (ROOT / "Makefile").read_text()
+    elif words[:1] == ["spectrebench"] and "db1" in line:  # the server; test_ssh.py runs such commands on guests
+        assert typer.main.get_command(app).commands[words[1]].make_context(words[1], words[2:]).params
+    elif words[:1] == ["spectrebench"]:
+        ended = cli(*words[1:])
+        assert ended.code == 0, ended.err
+        if file:
+            Path(file).write_text(ended.out)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_examples_and_links(page, cli):
+    for side in ("patched", "unpatched"):
+        shutil.copy(FIXTURES / f"crystaldiskmark-{side}.txt", f"{side}.txt")
+    shutil.copy(FIXTURES / "scores.csv", ".")
+    text, names = page.read_text(), {}
+    for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        if language == "python":
+            exec(code, names)
+        elif language == "toml":
+            Path(file := code.splitlines()[0].removeprefix("# ")).write_text(code)
+            assert "configs" not in tomllib.loads(code) or len(sb.experiment(file, dry_run=True).schedule)
+        elif language == "sh":
+            for line in code.splitlines():
+                run_line(line, cli)
+    plt.close("all")
+    for link in re.findall(r"\]\((?!https?:)([^)#]+)", text):
+        assert (page.parent / link).exists(), link
+
+
+def test_the_api_page_names_everything_public():
+    text = (ROOT / "docs" / "api.md").read_text()
+    assert [name for name in [*sb.__all__, *sb.plots.__all__, *sb.articles.__all__] if name not in text] == []

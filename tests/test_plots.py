@@ -1,0 +1,100 @@
+"""Charts, read back from what was drawn."""
+
+import itertools
+
+import matplotlib
+import matplotlib.pyplot as plt
+import pytest
+from matplotlib.text import Text
+from studies import simulate
+
+import spectrebench as sb
+from spectrebench import plots
+
+SQUARE = {"a": {"x": 0, "y": 0}, "b": {"x": 1, "y": 0}, "c": {"x": 0, "y": 1}, "d": {"x": 1, "y": 1}}
+GRID = {"w0": "randread-4k-q1t1", "w1": "randread-4k-q4t1", "w2": "randread-4k-q1t2", "w3": "app"}
+CHARTS = {
+    **{
+        name: lambda frame, name=name, **given: getattr(plots, name)(frame, **given)
+        for name in ("bars", "geomeans", "diskmark", "history", "boots")
+    },
+    **{
+        name: lambda frame, name=name, **given: getattr(plots, name)(sb.compare(frame, "a"), **given)
+        for name in ("ratios", "relative", "heatmap", "synthetic_vs_application")
+    },
+    **{
+        name: lambda frame, name=name, **given: getattr(plots, name)(sb.compare(frame, "a"), SQUARE, **given)
+        for name in ("shares", "interaction")
+    },
+}
+
+
+@pytest.fixture(autouse=True)
+def closing():
+    yield
+    plt.close("all")
+
+
+@pytest.fixture
+def frame(rng):
+    frame = simulate(rng, {"a": 1, "b": 0.8, "c": 0.9, "d": 0.6}, 3)
+    return frame.assign(workload=frame["workload"].map(GRID))
+
+
+def texts(ax):
+    return " ".join(" ".join(text.get_text().split()) for text in ax.findobj(Text))
+
+
+@pytest.mark.parametrize("name", CHARTS)
+def test_every_chart_uses_its_axes_marks_its_data_and_keeps_the_style(frame, name):
+    before, ax = dict(matplotlib.rcParams), plt.subplots()[1]
+    assert CHARTS[name](frame.assign(emulated=True), ax=ax) is ax
+    assert "emulated, not hardware; simulated data" in texts(ax)
+    assert dict(matplotlib.rcParams) == before
+
+
+def test_ratios_and_intervals_are_where_the_table_says(frame):
+    result = sb.compare(frame[frame["config"].isin(["a", "b"])], "a")
+    points, _, (lines,) = result.plot().containers[0]
+    assert list(points.get_xdata()) == pytest.approx(list(100 * result.table["ratio"]))
+    assert [segment[0, 0] for segment in lines.get_segments()] == pytest.approx(list(100 * result.table["ci_low"]))
+
+
+def test_bars_are_the_published_values():
+    ax = plots.bars(frame := sb.articles.load("computerbase"), metric="throughput")
+    assert sorted(bar.get_width() for bar in ax.patches) == pytest.approx(
+        sorted(frame.query("unit == 'B/s'")["value"] / 1e6)
+    )
+    assert "MB/s" in ax.get_xlabel() and "published figures" in texts(ax)
+    with pytest.raises(sb.SpectrebenchError, match="different units"):
+        plots.bars(frame)
+
+
+def test_22_queries_by_5_configs_do_not_overlap_and_the_floor_is_marked(rng):
+    frame = simulate(rng, {"a": 1, "b": 0.8, "c": 0.9, "d": 0.6, "e": 1}, 3, workloads=22)
+    ax = plots.relative(sb.compare(frame, "a"), floor=0.75)
+    ax.figure.canvas.draw()
+    boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
+    assert len(boxes) == 22 and not any(one.overlaps(other) for one, other in itertools.pairwise(boxes))
+    assert ax.get_ylim()[0] == 75 and "the axis starts at 75%" in texts(ax)
+
+
+def test_a_config_keeps_its_colour(frame):
+    def colours(part):
+        legend = plots.bars(part).get_legend()
+        return {
+            text.get_text(): patch.get_facecolor()
+            for text, patch in zip(legend.get_texts(), legend.get_patches(), strict=True)
+        }
+
+    everything = colours(frame)
+    assert len(set(everything.values())) == 4
+    assert colours(frame[frame["config"].isin(["c", "d"])]).items() <= everything.items()
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_labels_come_out_as_typed(rng):
+    names = [r"$\bad{$", "_<b>", "対策済み"]
+    ax = sb.compare(simulate(rng, dict.fromkeys(["a", *names], 1), 2), "a").plot()
+    ax.figure.canvas.draw()
+    assert {text.get_text() for text in ax.get_legend().get_texts()} == set(names)

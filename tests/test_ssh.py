@@ -1,0 +1,182 @@
+"""Real sshd: guests that really reboot by kexec, and this machine through a pipe."""
+
+import os
+import shutil
+import signal
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+import tomli_w
+from support import ROOT, command_line, commands, free_port, started, stored, wait_for
+
+import spectrebench as sb
+from spectrebench._targets.ssh import SshTarget
+
+pytestmark = pytest.mark.slow
+SERVER = ROOT / ".cache" / "server"
+CLIENT = f"IdentityFile {SERVER}/key\nIdentitiesOnly yes\nStrictHostKeyChecking yes\nHostKeyAlias server\n"
+rebooting = pytest.mark.xdist_group("rebooting")
+
+
+def answers(target):
+    try:
+        return target.succeeds("systemctl is-system-running | grep -Eq 'running|degraded'")
+    except sb.SpectrebenchError:
+        return False
+
+
+@pytest.fixture(scope="module")
+def fleet(tmp_path_factory):
+    """Two guests, whose default boot is QEMU's own. The host `gone` never answers."""
+    config = tmp_path_factory.mktemp("fleet") / "config"
+    ports = {name: free_port() for name in ("one", "two", "gone")}
+    hosts = "".join(f"Host {name}\nPort {port}\n" for name, port in ports.items())
+    config.write_text(f"{CLIENT}UserKnownHostsFile {SERVER}/known_hosts\nHostName 127.0.0.1\nUser root\n{hosts}")
+    with ExitStack() as stack:
+        for name in ("one", "two"):
+            options = {
+                "-cpu": "Haswell",
+                "-m": "512M",
+                "-kernel": SERVER / "vmlinuz",
+                "-initrd": SERVER / "initrd",
+                "-append": "root=/dev/nvme0n1 rw console=ttyS0 quiet norandmaps cryptomgr.notests",
+                "-drive": f"file={SERVER}/disk,format=raw,if=none,id=root,snapshot=on",
+                "-device": "nvme,drive=root,serial=test",
+                "-nic": f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{ports[name]}-:22",
+                "-serial": f"file:{config.parent}/{name}.log",
+                "-display": "none",
+            }
+            words = [word for pair in options.items() for word in pair]
+            stack.enter_context(started("qemu-system-x86_64", "-nodefaults", *words, stderr=subprocess.DEVNULL))
+        targets = {name: SshTarget(name, config) for name in ("one", "two")}
+        wait_for(lambda: all(map(answers, targets.values())), 400)
+        yield config, targets
+
+
+def plan(config, hosts, unpatched="mitigations=off", command="head -c 1M /dev/zero > file"):
+    return {
+        "suites": [commands(write=command)],
+        "baseline": "unpatched",
+        "blocks": 1,
+        "target": {"kind": "ssh", "hosts": hosts, "ssh_config": str(config)},
+        "configs": {"unpatched": {"cmdline": unpatched}, "patched": {}},
+    }
+
+
+def assert_rebooted_and_back(target, before):
+    after = target.probe()
+    assert after.boot != before.boot and after.diff(before) == {}
+    assert after.vulnerabilities["meltdown"].text == "Mitigation: PTI"
+    assert target.output("cat /sys/kernel/kexec_loaded; ls", "ls") == "0\n"
+
+
+@rebooting
+def test_a_fleet_finishes_in_spite_of_a_lost_host_and_is_left_as_found(fleet):
+    config, targets = fleet
+    before = {name: target.probe() for name, target in targets.items()}
+    with pytest.raises(sb.SpectrebenchError, match=r"1 of 3 hosts failed.*\ngone: Cannot reach"):
+        sb.experiment(plan(config, ["one", "two", "gone"]), reboot=["one", "two", "gone"])
+    for name, target in targets.items():
+        assert_rebooted_and_back(target, before[name])
+    frame = sb.experiment(plan(config, ["one", "two"]), reboot=["one", "two"]).measurements
+    assert len(frame) == frame["boot"].nunique() == 4
+    assert (frame["cmdline"].str.count("mitigations=off") == (frame["config"] == "unpatched")).all()
+    assert (frame["cmdline"].str.count("spectrebench.once") == 1).all()
+    assert sb.compare(frame, "unpatched").summary["host"].tolist() == ["one", "two"]
+    assert sb.compare(frame, "unpatched", by="cpu").summary["basis"].tolist() == ["hosts"]
+
+
+def unpatched_first(content):
+    def first(seed):
+        return sb.experiment(content | {"seed": seed}, dry_run=True).schedule["config"][0]
+
+    return content | {"seed": next(seed for seed in range(99) if first(seed) == "unpatched")}
+
+
+@rebooting
+def test_a_host_is_back_after_an_error_and_after_ctrl_c(fleet):
+    config, targets = fleet
+    before = {name: target.probe() for name, target in targets.items()}
+    Path("plan.toml").write_text(
+        tomli_w.dumps(unpatched_first(plan(config, ["two"], command="touch /run/measuring; sleep 900")))
+    )
+    Path("failing.toml").write_text(tomli_w.dumps(unpatched_first(plan(config, ["one"], "nopti spectre_v2=ibrs"))))
+
+    def measuring():
+        return answers(targets["two"]) and targets["two"].succeeds("[ -e /run/measuring ]")
+
+    with (
+        command_line("experiment", "failing.toml", "--reboot", "one") as failing,
+        command_line("experiment", "plan.toml", "--reboot", "two") as interrupted,
+    ):
+        wait_for(measuring, 400)
+        assert targets["two"].probe().vulnerabilities["meltdown"].status == "vulnerable"
+        interrupted.send_signal(signal.SIGINT)
+        assert "two is back in its original state" in interrupted.communicate()[1]
+        assert "did not take" in failing.communicate()[1]
+        assert (interrupted.returncode, failing.returncode) == (130, 2)
+    for name, target in targets.items():
+        assert_rebooted_and_back(target, before[name])
+    assert stored().empty
+
+
+@rebooting
+def test_it_refuses_where_a_reboot_would_keep_the_parameters(fleet):
+    config, targets = fleet
+    before = targets["one"].probe()
+    targets["one"].output("echo LOAD_KEXEC=true > /etc/default/kexec", "echo")
+    with pytest.raises(sb.SpectrebenchError, match=r"cannot be guaranteed.*LOAD_KEXEC"):
+        sb.experiment(plan(config, ["one"]), reboot="one")
+    targets["one"].output("echo LOAD_KEXEC=false > /etc/default/kexec", "echo")
+    assert targets["one"].probe().boot == before.boot
+
+
+@rebooting
+def test_a_host_that_does_not_come_back_is_reported_loudly(fleet):
+    config, _ = fleet
+    content = unpatched_first(plan(config, ["two"], "nopti init=/bin/sh"))
+    content["target"]["boot_timeout"] = 5
+    with pytest.raises(sb.SpectrebenchError, match=r"two MAY BE RUNNING WITHOUT.*systemctl reboot"):
+        sb.experiment(content, reboot="two")
+
+
+@pytest.fixture
+def piped_ssh(tmp_path, monkeypatch):
+    """`ssh here` reaches this machine through a real sshd on a pipe, so that no port opens."""
+    subprocess.run(["ssh-keygen", "-qN", "", "-t", "ed25519", "-f", "host"], check=True)
+    Path("known").write_text(f"server {Path('host.pub').read_text()}")
+    Path("sshd").write_text(
+        f"HostKey {tmp_path}/host\nAuthorizedKeysFile {SERVER}/key.pub\nStrictModes no\nUsePAM yes\n"
+    )
+    sshd = f"{ROOT}/.cache/sshd/usr/sbin/sshd -i -f {tmp_path}/sshd"
+    Path("config").write_text(f"{CLIENT}UserKnownHostsFile {tmp_path}/known\nProxyCommand {sshd}\n")
+    if os.geteuid() == 0:
+        Path("/run/sshd").mkdir(exist_ok=True)
+    Path("bin").mkdir()
+    Path("bin/ssh").write_text(f'#!/bin/sh\nexec {shutil.which("ssh")} -F {tmp_path}/config "$@"\n')
+    Path("bin/ssh").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
+
+
+def test_probe_and_every_tool_work_through_ssh(piped_ssh, tmp_path):
+    assert sb.probe(ssh="here").diff(sb.probe()) == {}
+    suites = [
+        {"workloads": [{"rw": "randwrite"}]},
+        {"tool": "replay", "workloads": [{"name": "w", "phases": [{"rw": "read", "block_size": "4k", "count": 5}]}]},
+        {"tool": "copy", "workloads": [{"files": "large", "operation": "read"}]},
+        {"tool": "syscalls", "workloads": [{"entry": "getppid"}]},
+        {"tool": "pgbench", "workloads": [{"script": "ro", "scale": 1}]},
+        {"tool": "tpch", "workloads": [{"query": 6}]},
+    ]
+    for suite in suites:
+        frame = sb.run(suite, config="any", ssh="here", directory=tmp_path, quick=True, repeats=1, size="8M")
+        assert set(frame["host"]) == {"here"} and (frame.query("primary")["value"] > 0).all()
+    assert not list(Path().glob("spectrebench-*"))
+
+
+def test_an_unknown_host_key_is_refused(piped_ssh):
+    Path("known").write_text("")
+    with pytest.raises(sb.SpectrebenchError, match="Host key verification failed"):
+        sb.probe(ssh="here")

@@ -1,0 +1,82 @@
+"""The other suites, run for real and checked against each tool's own output."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from support import commands, processes_in
+
+import spectrebench as sb
+
+
+def run_quickly(suite, **options):
+    sb.run(suite, config="any", quick=True, repeats=1, **options)
+    assert not list(Path().glob("spectrebench-*")) and not processes_in(Path.cwd())
+    frame = sb.load().query("primary")
+    return [(row, Path("results", row["raw"]).read_text()) for row in frame.to_dict("records")]
+
+
+def test_copy():
+    results = run_quickly("copy", size="4M")
+    assert len(results) == 4
+    for row, raw in results:
+        assert row["value"] == int(re.search(r"elapsed_ns: (\d+)", raw)[1]) / 1e9
+
+
+def test_apps_keep_their_idle_time():
+    results = run_quickly("apps")
+    assert len(results) == 3
+    for row, raw in results:
+        assert row["value"] == json.loads(raw)["jobs"][0]["job_runtime"] / 1000 >= 0.2
+
+
+def test_a_users_trace_never_touches_the_paths_that_it_names():
+    precious = Path("precious").absolute()
+    precious.write_text("mine")
+    actions = ["0 {} add", "0 {} open", "10 {} write 0 4096", "200000 {} read 99999997952 4096", "200001 {} close"]
+    Path("own.log").write_text("\n".join(["fio version 3 iolog", *(line.format(precious) for line in actions)]))
+    ((row, raw),) = run_quickly("apps", trace="own.log")
+    assert precious.read_text() == "mine"
+    assert json.loads(raw)["jobs"][0]["write"]["io_bytes"] == 4096 and row["value"] >= 0.19
+
+
+def test_syscalls():
+    (getppid, switch, fault) = run_quickly("syscalls")
+    for row, raw in (getppid, switch):
+        assert row["value"] == int(re.search(r"(\d+) ops/sec", raw)[1])
+    assert fault[0]["value"] == 1e9 / json.loads(fault[1])["jobs"][0]["write"]["clat_ns"]["mean"]
+
+
+def test_cpu_is_a_control():
+    results = run_quickly("cpu")
+    assert [row["control"] for row, _ in results] == [True, True]
+    for row, raw in results:
+        assert row["value"] == float(re.search(r"events per second: +(\S+)", raw)[1])
+
+
+def test_a_figure_from_a_commands_output():
+    figure = {"name": "it's $HOME", "command": "echo took 250 ms", "pattern": r"took (\d+)", "unit": "ms"}
+    ((row, _),) = run_quickly({"tool": "command", "workloads": [figure]})
+    assert (row["workload"], row["value"], row["unit"], row["higher_is_better"]) == ("it's $HOME", 0.25, "s", False)
+
+
+def test_a_failure_is_recorded_with_no_value():
+    with pytest.warns(sb.SpectrebenchWarning, match="bad failed with status 3"):
+        frame = sb.run(commands(good="sleep 0.1", bad="echo oh >&2; exit 3"), config="any").set_index("workload")
+    assert frame.loc["good", "value"] >= 0.1
+    assert frame["value"].isna().tolist() == frame["error"].notna().tolist() == [False, True]
+    assert not list(Path().glob("spectrebench-*"))
+
+
+def test_suites_are_listed_with_their_needs(cli):
+    assert re.search(r"pgbench +\d+ min +postgresql", cli("suites").out)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("suite", "count"), [("cdm8", 8), ("cdm8-nvme", 8), ("anvil", 6), ("sweep", 32)])
+def test_the_other_fio_suites(suite, count):
+    results = run_quickly(suite, runtime=0.05, engine="io_uring" if suite == "anvil" else None)
+    assert len(results) == count
+    for row, raw in results:
+        assert row["value"] == json.loads(raw)["jobs"][0][row["operation"]]["bw_bytes"]
