@@ -1,6 +1,7 @@
 """Text in from users' files, and wording out."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from spectrebench._errors import InputError
 
 PathLike = str | os.PathLike[str]
 MAX_FILE_BYTES = 256 * 2**20
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
 
 
 def read_bytes(path: PathLike, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -29,7 +31,9 @@ def decode(data: bytes) -> str:
     match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
     if match is None:
         raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return "\n".join(str(match).splitlines())
+    # Copied text brings a terminal's colours and padding, or a web page's spaces.
+    plain = _COLOUR.sub("", str(match)).replace("\N{NO-BREAK SPACE}", " ")
+    return "\n".join(line.rstrip(" ") for line in plain.splitlines())
 
 
 def write_output(path: PathLike, data: bytes, signature: bytes) -> Path:

@@ -194,3 +194,27 @@ def test_fuzzed_state_gives_a_state_or_our_error(parts):
         assert "vulnerabilities" in sb.probe("state").to_dict()
     except sb.SpectrebenchError as error:
         assert "state" in str(error)
+
+
+@pytest.mark.parametrize("date", ["2026-01-31", "31/01/2026", "1/31/2026", "31.01.2026", "31 Jan 2026", "46053"])
+def test_dates_in_any_spelling(date):
+    assert read(f"test,time,a (s)\nw,{date},5\n")["time"].tolist() == [pd.Timestamp("2026-01-31", tz="UTC")]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("test,time,a (s)\nw,1/2/2026,5\n", "either number could be the day"),
+        ("test,time,a (s)\nw,12.5,5\n", "not a date"),
+        ("config,test,value (s)\nPatched,w,5\npatched,w,6\n", "differ only in spelling"),
+    ],
+)
+def test_what_could_be_read_two_ways_names_its_cause(text, cause):
+    with pytest.raises(sb.SpectrebenchError, match=cause):
+        read(text)
+
+
+def test_padding_colours_and_sorted_keys_change_nothing():
+    text, document = ((FIXTURES / name).read_text() for name in ("fio.txt", "fio.json"))
+    assert values(read(text.replace("\n", "\x1b[0m  \n"))).equals(values(read(text)))
+    assert values(read(json.dumps(json.loads(document), sort_keys=True))).equals(values(read(document)))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from unicodedata import normalize
 
 _MISSING = {"", "-", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "#n/a", "nan", "null", "none"}
 _QUANTITY = re.compile(r"([-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d{1,3})?) ?([^\W\d_][\w/ ]{0,15})?")
@@ -20,7 +21,7 @@ def split(cell: object) -> tuple[str | float, str] | None:
     """A cell's number, still as text unless a workbook gave it, and its unit."""
     if isinstance(cell, int | float) and not isinstance(cell, bool):
         return float(cell), ""
-    match = _QUANTITY.fullmatch(_GROUP_SPACE.sub("", " ".join(str(cell).split())))
+    match = _QUANTITY.fullmatch(_GROUP_SPACE.sub("", " ".join(normalize("NFKC", str(cell)).split())))
     return (match[1], match[2] or "") if match and len(match[1]) < 100 else None
 
 

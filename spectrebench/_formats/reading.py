@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -47,6 +48,10 @@ class Reading:
 
 def json_documents(text: str, first_key: str) -> Iterator[dict[str, Any]]:
     """Each JSON object that opens with `first_key`, whatever surrounds it."""
+    with suppress(ValueError):  # a whole file of JSON may have had its keys sorted
+        if isinstance(whole := json.loads(text), dict) and first_key in whole:
+            yield whole
+            return
     opening = re.compile(rf'\{{\s*"{first_key}"\s*:')
     decoder = json.JSONDecoder()
     position = 0

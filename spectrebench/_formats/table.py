@@ -2,8 +2,10 @@
 
 import io
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,7 @@ import pyarrow.parquet as pq
 
 from spectrebench import _units
 from spectrebench._errors import FormatError, InputError
-from spectrebench._formats import grids, numerals
+from spectrebench._formats import dates, grids, numerals
 from spectrebench._schema import SCHEMA, complete, factorize
 from spectrebench._text import listing
 
@@ -144,7 +146,11 @@ def _measurements(table: pd.DataFrame, hints: Hints, comma_separated: bool = Fal
     for column in {"config", "workload"} & set(table.columns):
         if (empty := table[column].isna()).any():
             raise FormatError(f"line {table.index[empty][0]} has no {column}. Fill it in.")
+        if "format_version" not in table:
+            _refuse_two_spellings(column, table[column].unique())
     lines = table.index
+    if "time" in table:
+        table = table.assign(time=dates.parse(table["time"]))
     table = table.reset_index(drop=True)
     values, cell_units = _values(table, lines, hints.decimal, comma_separated)
     if "run" in table and "format_version" not in table:  # in a user's table it usually counts repeats
@@ -153,6 +159,13 @@ def _measurements(table: pd.DataFrame, hints: Hints, comma_separated: bool = Fal
     named = "config" in table
     completed = complete(table if named else table.assign(config=""), hints.higher_is_better)
     return completed if named else completed.drop(columns="config")
+
+
+def _refuse_two_spellings(column: str, names: Iterable[object]) -> None:
+    spellings: dict[str, str] = {}
+    for name in map(str, names):
+        if (other := spellings.setdefault(normalize("NFKC", name).casefold(), name)) != name:
+            raise FormatError(f"the {column}s {other!r} and {name!r} differ only in spelling. Write one name one way.")
 
 
 def _from_wide(table: pd.DataFrame) -> "tuple[pd.DataFrame, pd.Series[Any]]":

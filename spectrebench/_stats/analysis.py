@@ -64,6 +64,8 @@ def analyse(frame: pd.DataFrame, baseline: str, by: Sequence[str], thresholds: T
     codes, names = factorize(frame, "config")
     present = np.flatnonzero(np.bincount(codes)).tolist()
     configs = {str(names[code]): code for code in sorted(present, key=lambda code: natural(names[code]))}
+    if len(alike := [name for name in configs if name.casefold() == baseline.casefold()]) == 1:
+        baseline = alike[0]
     if baseline not in configs:
         raise InputError(f"There is no config {baseline!r} to be the baseline. Choose from: {listing(configs, 20)}.")
     if len(configs) == 1:

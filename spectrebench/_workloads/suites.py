@@ -105,9 +105,9 @@ def load_suite(source: SuiteSource, folder: Path = Path()) -> Suite:
 
 def _parse(content: Mapping[str, Any], default_name: str, where: str, folder: Path) -> Suite:
     file = validate(_SuiteFile, content, where)
-    if file.tool not in DRIVERS:
+    if file.tool.lower() not in DRIVERS:
         raise InputError(f"{where}: tool: there is no {file.tool!r}. Choose {', '.join(DRIVERS)}.")
-    driver = DRIVERS[file.tool]
+    driver = DRIVERS[file.tool.lower()]
     specs: list[Strict] = []
     for number, entry in enumerate(file.workloads, 1):
         # A list of plain values stands for one workload with each.
