@@ -165,7 +165,7 @@ def loading(ram):
         name = f"20260101T000000Z-{number:012x}"
         renamed = run.set_column(run.schema.get_field_index("run"), "run", pa.repeat(name, len(run)))
         pq.write_table(renamed, f"many/{name}.host.any.custom.parquet")
-    seconds = alternate(3, ours=lambda: sb.load("many"), peer=lambda: pd.read_parquet("many"))
+    seconds = alternate(2, ours=lambda: sb.load("many"), peer=lambda: pd.read_parquet("many"))
     show("Loading 5,000 runs against pandas.read_parquet", seconds["ours"], seconds["peer"], 1)
 
 

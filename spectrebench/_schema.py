@@ -97,6 +97,8 @@ def factorize(frame: pd.DataFrame, column: str) -> tuple[NDArray[np.signedintege
     if column not in frame:
         return np.zeros(len(frame), np.int8), [None]
     series = frame[column]
+    if series.dtype == bool:
+        return series.to_numpy().view(np.int8) + 1, [None, False, True]
     if isinstance(series.dtype, pd.CategoricalDtype):
         codes, values = series.array.codes, series.cat.categories
     else:
@@ -121,23 +123,32 @@ def combine(frame: pd.DataFrame, columns: list[str]) -> tuple[Ints, Ints]:
 
 
 def renumber(key: Ints) -> tuple[Ints, Ints]:
-    """Dense numbers in order of first appearance, and the first position of each."""
-    numbers, distinct = pd.factorize(key)
-    first = np.empty(len(distinct), np.int64)
-    first[numbers[::-1]] = np.arange(len(key) - 1, -1, -1)
-    return numbers.astype(np.int64, copy=False), first
+    """Dense numbers for keys from 0 up, in order of first appearance, and the first position of each."""
+    if key.max(initial=0) > len(key):
+        key = pd.factorize(key)[0].astype(np.int64, copy=False)
+    changes = np.flatnonzero(np.concatenate([key[:1] >= 0, key[1:] != key[:-1]]))[::-1]
+    seen_at = np.full(key.max(initial=0) + 1, -1)
+    seen_at[key[changes]] = changes
+    first = np.sort(seen_at[seen_at >= 0])
+    seen_at[key[first]] = np.arange(len(first))
+    return seen_at[key], first
+
+
+def spread(cells: list[Any], kind_of_row: Ints) -> Any:
+    """A column from one cell for each kind of row, with text as categories."""
+    distinct = pd.Series(cells)
+    return (distinct if distinct.dtype == bool else distinct.astype("category")).array.take(kind_of_row)
 
 
 def records(frame: pd.DataFrame, rows: Ints, columns: list[str]) -> list[Row]:
     """The given rows as plain dictionaries, with None for every kind of null."""
-    if not len(rows):
-        return []
-    cells = {
-        column: [None if null else cell for cell, null in zip(part.tolist(), part.isna(), strict=True)]
-        for column in columns
-        for part in [frame[column].take(rows) if column in frame else pd.Series([None] * len(rows))]
-    }
-    return [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+    present = [column for column in dict.fromkeys(columns) if column in frame and len(rows)]
+    cells = [frame[column].array.take(rows).to_numpy(object, copy=True) for column in present]
+    for own in cells:
+        own[pd.isna(own)] = None
+    blank = dict.fromkeys(columns)
+    filled = zip(*(own.tolist() for own in cells), strict=True) if cells else [()] * len(rows)
+    return [blank | dict(zip(present, row, strict=True)) for row in filled]
 
 
 def truth(cell: object, column: str) -> bool | None:
@@ -175,9 +186,7 @@ def complete(frame: pd.DataFrame, higher_is_better: bool | None = None) -> pd.Da
             old[column] is not new[column] and (column not in ("metric", "unit") or old[column] != new[column])
             for old, new in zip(given, kinds, strict=True)
         ):
-            filled = pd.Series([kind[column] for kind in kinds])
-            filled = filled if filled.dtype == bool else filled.astype("category")
-            changed[column] = filled.array.take(kind_of_row)
+            changed[column] = spread([kind[column] for kind in kinds], kind_of_row)
     factors = np.array([kind["factor"] for kind in kinds])
     changed["value"] = values if (factors == 1).all() else values * factors[kind_of_row]
     completed = frame.copy(deep=False)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 
 from spectrebench._errors import InputError
 
@@ -52,6 +53,7 @@ _METRIC_UNITS = {
 }
 
 
+@lru_cache(maxsize=256)
 def _lookup(unit: str) -> tuple[str, float, str] | None:
     spelling = _BITS.get(unit.strip(), unit).strip().lower()
     return _UNITS.get(re.sub(r" ?(/|\bper\b) ?(s|sec|second)$", "/s", spelling))
@@ -78,6 +80,7 @@ def unit_for(metric: str) -> str | None:
     return _METRIC_UNITS.get(stem)
 
 
+@lru_cache(maxsize=256)
 def direction(metric: str, unit: str) -> bool | None:
     """Whether higher is better, or None where neither the metric nor the unit settles it."""
     votes = {_HIGHER_IS_BETTER.get(base or "") for base in (unit_for(metric), to_base(unit)[0])} - {None}

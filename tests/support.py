@@ -32,11 +32,11 @@ def stored(store="results"):
     return sb.load(store) if Path(store).is_dir() else pd.DataFrame(columns=["block", "config", "run"])
 
 
-def wait_for(condition, seconds=120):
+def wait_for(condition, seconds=120, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "the awaited event did not come"
-        time.sleep(0.05)
+        time.sleep(pause)
     return found
 
 

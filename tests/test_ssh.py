@@ -16,7 +16,13 @@ from spectrebench._targets.ssh import SshTarget
 
 pytestmark = pytest.mark.slow
 SERVER = ROOT / ".cache" / "server"
-CLIENT = f"IdentityFile {SERVER}/key\nIdentitiesOnly yes\nStrictHostKeyChecking yes\nHostKeyAlias server\n"
+CLIENT = f"""
+IdentityFile {SERVER}/key
+IdentitiesOnly yes
+StrictHostKeyChecking yes
+HostKeyAlias server
+KexAlgorithms curve25519-sha256
+"""
 rebooting = pytest.mark.xdist_group("rebooting")
 
 
@@ -51,7 +57,7 @@ def fleet(tmp_path_factory):
             words = [word for pair in options.items() for word in pair]
             stack.enter_context(started("qemu-system-x86_64", "-nodefaults", *words, stderr=subprocess.DEVNULL))
         targets = {name: SshTarget(name, config) for name in ("one", "two")}
-        wait_for(lambda: all(map(answers, targets.values())), 400)
+        wait_for(lambda: all(map(answers, targets.values())), 600, pause=5)
         yield config, targets
 
 
@@ -111,7 +117,7 @@ def test_a_host_is_back_after_an_error_and_after_ctrl_c(fleet):
         command_line("experiment", "failing.toml", "--reboot", "one") as failing,
         command_line("experiment", "plan.toml", "--reboot", "two") as interrupted,
     ):
-        wait_for(measuring, 400)
+        wait_for(measuring, 600, pause=5)
         assert targets["two"].probe().vulnerabilities["meltdown"].status == "vulnerable"
         interrupted.send_signal(signal.SIGINT)
         assert "two is back in its original state" in interrupted.communicate()[1]

@@ -33,7 +33,7 @@ def test_a_store_of_format_1_opens_whole():
     store = FIXTURES / "store-format-1"
     frame = sb.load(store)
     plain = pa.concat_tables(pq.read_table(file) for file in sorted(store.glob("*.parquet"))).to_pandas()
-    pd.testing.assert_frame_equal(frame[plain.columns].astype(str), plain.astype(str))
+    assert frame[plain.columns].to_csv() == plain.to_csv()
     assert (len(frame), len(sb.list_runs(store))) == (28, 6)
     assert all((store / raw).is_file() for raw in frame["raw"])
     assert set(sb.compare(store, "off").summary["basis"]) == {"blocks", "single"}

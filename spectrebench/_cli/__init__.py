@@ -35,6 +35,13 @@ def _root(version: Annotated[bool, typer.Option("--version", help="Show the vers
         raise typer.Exit
 
 
+def _dispatch(words: list[str]) -> None:
+    if words in (["probe"], ["probe", "--json"]):  # parsing options would take longer than the probe itself
+        measuring.probe(as_json=len(words) > 1)
+        sys.exit(0)
+    app(words, prog_name="spectrebench")
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exit 0 on success, 1 when --fail-on trips, 2 on an error and 130 when interrupted."""
     # A closed terminal or a `kill` gets the same clean-up as Ctrl-C, unless nohup asked otherwise.
@@ -47,7 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         warn_once.cache_clear()
         warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
         try:
-            app(arguments, prog_name="spectrebench")
+            _dispatch(list(sys.argv[1:] if arguments is None else arguments))
         except SpectrebenchError as error:
             tell(f"Error: {error}")
             sys.exit(2)

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from spectrebench import _units
 from spectrebench._errors import FormatError, InputError
 from spectrebench._formats import dates, grids, numerals
-from spectrebench._schema import SCHEMA, complete, factorize
+from spectrebench._schema import SCHEMA, combine, complete, factorize, records, spread
 from spectrebench._text import listing
 
 _ALIASES = {
@@ -29,6 +29,8 @@ _ALIASES = {
 _DERIVED = re.compile(r"\b(diff|difference|change|delta|ratio|speedup|loss)\b|%|Δ", re.IGNORECASE)
 _BRACKETED = re.compile(r"(.*) ?[(\[]([^()\[\]]{1,20})[)\]]")
 _HEADER_ROWS = 100
+# Working columns. No heading can be called this, since headings are stripped.
+_CELL_UNIT, _HEADER_UNIT = " unit in the cell", " unit in the heading"
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,7 @@ def _under_header(grid: pd.DataFrame) -> pd.DataFrame:
     header = grid.iloc[list(widths).index(lines[0])]
     body = grid[grid.index > lines[0]]
     filled = body.notna().sum(axis=1)
-    body = body[(filled > 1) & (body.fillna("") != header.fillna("")).any(axis=1)]
+    body = body[(filled > 1) & ((body != header) & body.notna()).any(axis=1)]
     body = body[body.columns[header.notna() | body.notna().any()]]
     names = [str(header[column]) if pd.notna(header[column]) else "" for column in body.columns]
     if names and not names[0]:  # a corner cell, or a data frame's index
@@ -138,11 +140,12 @@ def _measurements(table: pd.DataFrame, hints: Hints, comma_separated: bool = Fal
             "or workload and a column for each config."
         )
     if "value" in names:
-        header_units = pd.Series(_split_unit(headers[names.index("value")])[1], index=table.index)
+        if unit := _split_unit(headers[names.index("value")])[1]:
+            table = table.assign(**{_HEADER_UNIT: unit})
         if headers[names.index("value")].lower() == "score" and "metric" not in names and "unit" not in names:
             table = table.assign(metric="score")
     else:
-        table, header_units = _from_wide(table)
+        table = _from_wide(table)
     for column in {"config", "workload"} & set(table.columns):
         if (empty := table[column].isna()).any():
             raise FormatError(f"line {table.index[empty][0]} has no {column}. Fill it in.")
@@ -152,13 +155,11 @@ def _measurements(table: pd.DataFrame, hints: Hints, comma_separated: bool = Fal
     if "time" in table:
         table = table.assign(time=dates.parse(table["time"]))
     table = table.reset_index(drop=True)
-    values, cell_units = _values(table, lines, hints.decimal, comma_separated)
+    table = table.assign(**_values(table, lines, hints.decimal, comma_separated))
     if "run" in table and "format_version" not in table:  # in a user's table it usually counts repeats
         table = table.rename(columns={"run": "source_run"})
-    table = table.assign(value=values, **_described(table, cell_units, header_units.to_numpy(), hints))
-    named = "config" in table
-    completed = complete(table if named else table.assign(config=""), hints.higher_is_better)
-    return completed if named else completed.drop(columns="config")
+    completed = complete(table.assign(**_described(table, hints)), hints.higher_is_better)
+    return completed.drop(columns=[_CELL_UNIT, _HEADER_UNIT, *["config"] * ("config" not in table)], errors="ignore")
 
 
 def _refuse_two_spellings(column: str, names: Iterable[object]) -> None:
@@ -168,7 +169,7 @@ def _refuse_two_spellings(column: str, names: Iterable[object]) -> None:
             raise FormatError(f"the {column}s {other!r} and {name!r} differ only in spelling. Write one name one way.")
 
 
-def _from_wide(table: pd.DataFrame) -> "tuple[pd.DataFrame, pd.Series[Any]]":
+def _from_wide(table: pd.DataFrame) -> pd.DataFrame:
     others = [name for name in table if name not in SCHEMA.names]
     derived = [name for name in others if _DERIVED.search(str(name))]
     configs = [
@@ -189,12 +190,12 @@ def _from_wide(table: pd.DataFrame) -> "tuple[pd.DataFrame, pd.Series[Any]]":
     )
     long = long[~long["value"].map(numerals.is_missing) & long["value"].notna()]
     units = long["config"].map(lambda name: _split_unit(name)[1])
-    return long.assign(config=long["config"].map(lambda name: _split_unit(name)[0])), units
+    return long.assign(config=long["config"].map(lambda name: _split_unit(name)[0]), **{_HEADER_UNIT: units})
 
 
 def _values(table: pd.DataFrame, lines: "pd.Index[Any]", decimal: str | None, comma_separated: bool) -> Any:
     if pd.api.types.is_numeric_dtype(table["value"]):
-        return table["value"].astype(float), np.full(len(table), "")
+        return {"value": table["value"].astype(float)}
     codes, cells = factorize(table, "value")
 
     def place(position: int) -> str:
@@ -217,24 +218,26 @@ def _values(table: pd.DataFrame, lines: "pd.Index[Any]", decimal: str | None, co
             f"{place(values.index(None))}, which is not a number with the decimal mark {decimal!r}. "
             "Use one mark throughout."
         )
-    return np.array(values, float)[codes], np.array([part[1] for part in parts if part], object)[codes]
+    units = spread([part[1] for part in parts if part], codes.astype(np.int64))
+    return {"value": np.array(values, float)[codes], _CELL_UNIT: units}
 
 
-def _described(table: pd.DataFrame, cell_units: Any, header_units: Any, hints: Hints) -> dict[str, Any]:
-    """The workload, metric and unit columns, with a unit taken from wherever the table gives it."""
-    workloads = _map_distinct(table, "workload", lambda cell: _split_unit(str(cell))[0])
-    units = pd.Series(cell_units, dtype=object)
-    for fallback in (
-        _map_distinct(table, "unit", lambda cell: str(cell or "")),
-        pd.Series(header_units, dtype=object),
-        _map_distinct(table, "workload", lambda cell: _split_unit(str(cell))[1]),
-        hints.unit or "",
-    ):
-        units = units.where(units != "", fallback)
-    if (units == "KB/s").any():
-        if hints.unit not in ("kB/s", "KiB/s"):
+def _described(table: pd.DataFrame, hints: Hints) -> dict[str, Any]:
+    """The naming columns as text, with a unit taken from wherever the table gives it."""
+    columns = ["config", "workload", "metric", _CELL_UNIT, "unit", _HEADER_UNIT]
+    kind_of_row, first = combine(table, columns)
+    kinds = []
+    for row in records(table, first, columns):
+        workload, own_unit = _split_unit(str(row["workload"]))
+        unit = str(row[_CELL_UNIT] or row["unit"] or row[_HEADER_UNIT] or own_unit or hints.unit or "")
+        if unit == "KB/s" and hints.unit not in ("kB/s", "KiB/s"):
             raise FormatError("KB/s can mean 1000 or 1024 bytes. Settle it with --unit kB/s or --unit KiB/s.")
-        units = units.replace("KB/s", hints.unit)
-    metrics = _map_distinct(table, "metric", lambda cell: str(cell).lower() if cell else None)
-    described = {"workload": workloads, "unit": units, "metric": metrics}
-    return described | ({"config": _map_distinct(table, "config", str)} if "config" in table else {})
+        kinds.append(
+            {
+                "config": str(row["config"]),
+                "workload": workload,
+                "metric": str(row["metric"]).lower() if row["metric"] else None,
+                "unit": hints.unit if unit == "KB/s" else unit,
+            }
+        )
+    return {column: spread([kind[column] for kind in kinds], kind_of_row) for column in kinds[0]}

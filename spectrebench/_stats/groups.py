@@ -77,20 +77,24 @@ def find_groups(frame: pd.DataFrame, by: Sequence[str]) -> list[Group]:
         turns = Turns(*(column[rows[first]].astype(np.int64) for column in codes))
         series_of = series_of_row[chosen] - offset
         shape = (len(own), len(turns))
-        bad = impossible[chosen]
+        panel = Panel.build(values[chosen], series_of, turn_of, len(own), turns)
+        absent, bad = (
+            tally(series_of[flags] * len(turns) + turn_of[flags], shape) > 0
+            for flags in (np.isnan(raw[chosen]), impossible[chosen])
+        )
         groups.append(
             Group(
                 dict(zip(by, own[0].group, strict=True)),
                 frame,
                 own,
-                Panel.build(values[chosen], series_of, turn_of, len(own), turns),
+                panel,
                 rows,
                 values[chosen],
                 series_of,
                 turn_of,
                 rows[first],
-                tally(series_of, turn_of, shape) > 0,
-                tally(series_of[bad], turn_of[bad], shape) > 0,
+                (panel.count > 0) | absent | bad,
+                bad,
                 _alpha_share(frame, rows[first]),
             )
         )

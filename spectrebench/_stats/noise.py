@@ -21,34 +21,30 @@ def noise_warnings(group: Group) -> Iterator[str]:
     chosen = primary[group.series_of] & np.isfinite(group.values)
     if not chosen.any():
         return
-    values, series, turn = group.values[chosen], group.series_of[chosen], group.turn_of[chosen]
-    cell = series * len(turns) + turn
-    means = np.nonzero((panel.count > 0) & primary[:, None])
+    subset = slice(None) if chosen.all() else chosen
+    series, turn = group.series_of[subset], group.turn_of[subset]
     side = np.unique(turns.config * (turns.host.max() + 1) + turns.host, return_inverse=True)[1]
-    mean_cell = means[0] * (side.max() + 1) + side[means[1]]
+    repeats = _Residuals(group.values[subset], series * len(turns) + turn)
+    mean_series, mean_turn = np.nonzero((panel.count > 0) & primary[:, None])
+    means = _Residuals(panel.mean[mean_series, mean_turn], mean_series * (side.max() + 1) + side[mean_turn])
 
-    far_values = _outliers(values, cell, series * (side.max() + 1) + side[turn])
-    far_means = _outliers(panel.mean[means], mean_cell, mean_cell)
-    places = np.concatenate([series[far_values], means[0][far_means]])
+    far_values, far_means = repeats.outliers(series * (side.max() + 1) + side[turn]), means.outliers(means.cell)
+    places = np.concatenate([series[far_values], mean_series[far_means]])
     if places.size:
-        where = group.turn_names(np.concatenate([turn[far_values], means[1][far_means]]))
+        where = group.turn_names(np.concatenate([turn[far_values], mean_turn[far_means]]))
         named = (f"{group.series[place].label} ({name})" for place, name in zip(places, where, strict=True))
         yield f"Outliers, which are kept: {listing(named, 3)}. Something else may have run at the time."
 
     trends = {
-        "from repeat to repeat": (values, _numbers(group.frame, "repeat", group.rows[chosen]), cell, series),
-        "from boot to boot": (
-            panel.mean[means],
-            _numbers(group.frame, "time", group.turn_rows)[means[1]],
-            mean_cell,
-            means[0],
-        ),
+        "from repeat to repeat": repeats.drifting(_numbers(group.frame, "repeat", group.rows[subset]), series),
+        "from boot to boot": means.drifting(_numbers(group.frame, "time", group.turn_rows)[mean_turn], mean_series),
     }
-    for span, trend in trends.items():
-        if drifting := [group.series[place].label for place in _drifting(*trend)]:
+    for span, drifting in trends.items():
+        if drifting.size:
             yield (
-                f"Values drift {span} in {listing(drifting, 3)}. Heat, a filling cache or a short warm-up can "
-                "do that. An experiment's random order keeps drift from favouring one config."
+                f"Values drift {span} in {listing((group.series[place].label for place in drifting), 3)}. Heat, a "
+                "filling cache or a short warm-up can do that. An experiment's random order keeps drift from "
+                "favouring one config."
             )
 
 
@@ -62,36 +58,44 @@ def _numbers(frame: pd.DataFrame, column: str, rows: Ints) -> Floats:
     return pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
 
 
-def _centred(values: Floats, cell: Ints) -> tuple[Floats, Floats]:
-    """Each value less its cell's mean, and its cell's size."""
-    size = np.bincount(cell)[cell].astype(float)
-    return values - np.bincount(cell, values)[cell] / size, size
+class _Residuals:
+    """Values less the mean of their cell. A pool is a set of whole cells that share one spread."""
 
+    def __init__(self, values: Floats, cell: Ints) -> None:
+        self.cell = cell
+        self._sizes = np.bincount(cell)
+        self._residual = self._centred(values)
+        self._squared = self._residual**2
 
-@np.errstate(invalid="ignore", divide="ignore")
-def _outliers(values: Floats, cell: Ints, pool: Ints) -> Ints:
-    """Positions whose residual is extreme against the spread of the rest of their pool."""
-    residual, size = _centred(values, cell)
-    freedom = np.round(np.bincount(pool, 1 - 1 / size)) - 1
-    squares = np.bincount(pool, residual**2)
-    limit = stdtrit(freedom.clip(min=1), _FALSE_FLAGS / 2 / len(values)) ** 2
-    suspects = np.flatnonzero((np.abs(residual) > _NOTABLE) & (size > 2))
-    own = residual[suspects] ** 2 / (1 - 1 / size[suspects])
-    pools = pool[suspects]
-    return suspects[(freedom[pools] >= 2) & (own * freedom[pools] > limit[pools] * (squares[pools] - own))]
+    def _centred(self, values: Floats) -> Floats:
+        means: Floats = np.bincount(self.cell, values) / self._sizes.clip(min=1)
+        return values - means[self.cell]
 
+    def _freedom(self, pool: Ints) -> Floats:
+        """Each pool's degrees of freedom, with one spent on the thing that is tested."""
+        pool_of_cell = np.zeros(len(self._sizes), np.int64)
+        pool_of_cell[self.cell] = pool
+        return np.asarray(np.bincount(pool_of_cell, (self._sizes - 1).clip(min=0)) - 1, np.float64)
 
-@np.errstate(invalid="ignore", divide="ignore")
-def _drifting(values: Floats, order: Floats, cell: Ints, pool: Ints) -> Ints:
-    """The pools in which values follow `order` within their cells."""
-    if np.isnan(order).any():
-        return np.zeros(0, np.int64)
-    (residual, size), (step, _) = _centred(values, cell), _centred(order, cell)
-    spread, joint = np.bincount(pool, step**2), np.bincount(pool, step * residual)
-    freedom = np.round(np.bincount(pool, 1 - 1 / size)) - 1
-    explained = joint**2 / spread
-    limit = stdtrit(freedom.clip(min=1), _FALSE_FLAGS / 2 / len(spread)) ** 2
-    significant = explained * freedom > limit * (np.bincount(pool, residual**2) - explained)
-    # Evenly spaced steps span the square root of 12 standard deviations.
-    extent = np.sqrt(12 * explained / np.bincount(pool))
-    return np.flatnonzero(significant & (freedom >= 2) & (extent > _NOTABLE))
+    def outliers(self, pool: Ints) -> Ints:
+        """Positions whose residual is extreme against the spread of the rest of their pool."""
+        suspects = np.flatnonzero(self._squared > _NOTABLE**2)
+        suspects = suspects[self._sizes[self.cell[suspects]] > 2]
+        own = self._squared[suspects] / (1 - 1 / self._sizes[self.cell[suspects]])
+        freedom, pools = self._freedom(pool), pool[suspects]
+        limit = stdtrit(freedom.clip(min=1), _FALSE_FLAGS / 2 / len(pool)) ** 2
+        rest = np.bincount(pool, self._squared)[pools] - own
+        return suspects[(freedom[pools] >= 2) & (own * freedom[pools] > limit[pools] * rest)]
+
+    @np.errstate(invalid="ignore", divide="ignore")
+    def drifting(self, order: Floats, pool: Ints) -> Ints:
+        """The pools in which values follow `order` within their cells."""
+        if np.isnan(order).any():
+            return np.zeros(0, np.int64)
+        step, freedom = self._centred(order), self._freedom(pool)
+        explained = np.bincount(pool, step * self._residual) ** 2 / np.bincount(pool, step**2)
+        limit = stdtrit(freedom.clip(min=1), _FALSE_FLAGS / 2 / len(freedom)) ** 2
+        significant = explained * freedom > limit * (np.bincount(pool, self._squared) - explained)
+        # Evenly spaced steps span the square root of 12 standard deviations.
+        extent = np.sqrt(12 * explained / np.bincount(pool))
+        return np.flatnonzero(significant & (freedom >= 2) & (extent > _NOTABLE))

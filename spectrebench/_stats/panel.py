@@ -26,14 +26,14 @@ class Turns:
         return Turns(self.config[chosen], self.host[chosen], self.block[chosen], self.boot[chosen])
 
 
-def tally(series: Ints, turn: Ints, shape: tuple[int, int], weights: Floats | None = None) -> Floats:
-    """Counts, or sums of `weights`, for each series and turn."""
+def tally(cell: Ints, shape: tuple[int, int], weights: Floats | None = None) -> Floats:
+    """Counts, or sums of `weights`, for each series and turn. A cell is a flat position in `shape`."""
     if shape[0] * shape[1] > MAX_CELLS:
         raise InputError(
             f"One group has {shape[0]:,} series in {shape[1]:,} boots, over the limit of {MAX_CELLS:,} "
             "pairs. Compare a part, or add a column to `by`."
         )
-    return np.bincount(series * shape[1] + turn, weights, shape[0] * shape[1]).reshape(shape).astype(float)
+    return np.bincount(cell, weights, shape[0] * shape[1]).reshape(shape).astype(float)
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,10 @@ class Panel:
         if not (usable := np.isfinite(values)).all():
             values, series, turn = values[usable], series[usable], turn[usable]
         shape = (series_count, len(turns))
-        count = tally(series, turn, shape)
-        mean = tally(series, turn, shape, values) / count
-        return cls(turns, count, mean, tally(series, turn, shape, (values - mean[series, turn]) ** 2))
+        cell = series * len(turns) + turn
+        count = tally(cell, shape)
+        mean = tally(cell, shape, values) / count
+        return cls(turns, count, mean, tally(cell, shape, (values - mean.ravel()[cell]) ** 2))
 
     def only(self, turns: Bools) -> "Panel":
         return Panel(self.turns[turns], self.count[:, turns], self.mean[:, turns], self.squares[:, turns])

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -66,8 +67,9 @@ def find_series(frame: pd.DataFrame, by: Sequence[str]) -> tuple[list[Series], I
     setups: dict[tuple[object, ...], Setup] = {}
     workloads: dict[tuple[tuple[object, ...], str], list[Row]] = defaultdict(list)
     for kind in kinds:
-        described = tuple(kind[column] for column in _SETUP_COLUMNS)
-        kind["setup"] = setups.get(described) or setups.setdefault(described, _setup(kind))
+        if (described := itemgetter(*_SETUP_COLUMNS)(kind)) not in setups:
+            setups[described] = _setup(kind)
+        kind["setup"] = setups[described]
         workloads[tuple(kind[column] for column in by), str(kind["workload"])].append(kind)
 
     found: list[Series] = []
@@ -93,8 +95,7 @@ def _shown(name: str, value: object) -> str:
 
 
 def _mixed(kinds: list[Row], column: str, within: tuple[str, ...]) -> bool:
-    sides = [tuple(kind[name] for name in within) for kind in kinds]
-    return len({(side, kind[column]) for side, kind in zip(sides, kinds, strict=True)}) > len(set(sides))
+    return len(set(map(itemgetter(*within, column), kinds))) > len(set(map(itemgetter(*within), kinds)))
 
 
 def _split(group: tuple[object, ...], workload: str, kinds: list[Row]) -> list[Series]:
@@ -110,7 +111,8 @@ def _split(group: tuple[object, ...], workload: str, kinds: list[Row]) -> list[S
     found = [Series(group, workload, metric, device, setup, own) for (device, setup, metric), own in parts.items()]
     for series in found:
         for column in ("unit", "higher_is_better"):
-            if len(values := series.values(column)) > 1:
+            if len(set(map(itemgetter(column), series.kinds))) > 1:
+                values = series.values(column)
                 raise InputError(
                     f"{workload} has {column} {values[0]!r} in some rows and {values[1]!r} in others. "
                     "Make them agree, or give each its own metric."
