@@ -176,7 +176,7 @@ def boots(
         offsets, width = style.slots(turns.ngroups, 0.75)
         for (_, own), offset in zip(turns, offsets + position, strict=True):
             values = own["value"] / divisor
-            ax.plot(np.full(len(own), offset), values, "o", color=colour, alpha=0.6, ms=5, markeredgewidth=0)
+            ax.plot(np.full(len(own), offset), values, "o", color=colour, alpha=0.7, ms=8, markeredgewidth=0)
             ax.hlines(
                 np.exp(np.log(values).mean()), offset - 0.4 * width, offset + 0.4 * width, color=style.INK, linewidth=1
             )
