@@ -12,9 +12,9 @@ import pandas as pd
 
 from spectrebench._bundled import DATA
 from spectrebench._comparison import Comparison, compare
+from spectrebench._completion import complete
 from spectrebench._display import Document, TextTable
 from spectrebench._errors import InputError
-from spectrebench._schema import complete
 from spectrebench._stats.wording import group_label, marks
 from spectrebench._toml import Strict, load_toml, validate
 from spectrebench._units import show_change

@@ -23,7 +23,7 @@ LAYERS = [
     "_stats",
     "_store",
     "_system",
-    "_schema _errors _text _units _display _toml _bundled _storage_names",
+    "_schema _frames _completion _errors _text _units _display _toml _bundled _storage_names",
 ]
 
 

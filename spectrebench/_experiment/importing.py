@@ -9,22 +9,14 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
+from spectrebench._completion import truth
 from spectrebench._errors import FormatError, InputError, warn
 from spectrebench._experiment.ledger import Ledger, fingerprints, split
 from spectrebench._experiment.probing import probe
 from spectrebench._formats.detection import read_measurements
 from spectrebench._formats.table import Hints
-from spectrebench._schema import (
-    FORMAT_VERSION,
-    SCHEMA,
-    Row,
-    combine,
-    from_json,
-    records,
-    to_frame,
-    to_json,
-    truth,
-)
+from spectrebench._frames import combine, records, to_frame
+from spectrebench._schema import FORMAT_VERSION, SCHEMA, Row, from_json, to_json
 from spectrebench._store import reading, writing
 from spectrebench._store.location import RunName, Store, run_id
 from spectrebench._system.state import State, columns

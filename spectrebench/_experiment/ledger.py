@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from spectrebench._errors import warn
-from spectrebench._schema import combine
+from spectrebench._frames import combine
 from spectrebench._text import counted
 
 _EVIDENCE = ["workload", "metric", "value", "repeat"]

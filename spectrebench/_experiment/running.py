@@ -1,13 +1,11 @@
 """Running one suite in the current boot."""
 
 import os
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from spectrebench._errors import InputError
 from spectrebench._experiment.progress import Progress
 from spectrebench._experiment.session import Session
-from spectrebench._schema import to_frame
 from spectrebench._store.location import Store
 from spectrebench._targets.local import LocalTarget
 from spectrebench._targets.ssh import SshTarget
@@ -15,6 +13,9 @@ from spectrebench._text import PathLike
 from spectrebench._toml import validate
 from spectrebench._workloads.driver import Options
 from spectrebench._workloads.suites import SuiteSource, built_in, load_suite, refuse_unused
+
+if TYPE_CHECKING:  # pandas is slow to load, so that waits until the run is being prepared
+    import pandas as pd
 
 
 def run(
@@ -36,7 +37,7 @@ def run(
     beyond_ram: bool = False,
     trace: PathLike | None = None,
     progress: bool | None = None,
-) -> pd.DataFrame:
+) -> "pd.DataFrame":
     """Run a suite on this machine, or on the server `ssh`, and return what it stored.
 
     `suite` is a built-in name, a TOML file, or a dictionary in that file's form. `config` names the
@@ -73,11 +74,16 @@ def run(
     with Progress(progress) as shown:
         shown.say(session.announcement())
         shown.expect(session.seconds)
-        return to_frame(session.run(destination, {"config": config} | ({"host": host} if host else {}), shown))
+        measured = session.run(destination, {"config": config} | ({"host": host} if host else {}), shown)
+    from spectrebench._frames import to_frame
+
+    return to_frame(measured)
 
 
-def list_suites() -> pd.DataFrame:
+def list_suites() -> "pd.DataFrame":
     """The built-in suites, with the packages that each needs and its rough length in seconds."""
+    import pandas as pd
+
     return pd.DataFrame(
         {
             "suite": suite.name,

@@ -3,9 +3,11 @@
 import time
 from collections import Counter
 from collections.abc import Container
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
+from importlib import import_module
 
 import pyarrow as pa
 
@@ -98,7 +100,9 @@ class Session:
         rows: list[Row] = []
         with ExitStack() as stack:
             progress.begin(f"{identity['config']}: preparing {self._suite.name}")
-            self._driver.prepare(stack)
+            with ThreadPoolExecutor() as meanwhile:  # storing needs pandas, which must not load during a job
+                meanwhile.submit(import_module, "pandas")
+                self._driver.prepare(stack)
             jobs = self._driver.jobs()  # preparation can settle a parameter, such as direct I/O
             # Round by round, so that drift falls on every workload alike.
             for repeat, job in ((repeat, job) for repeat in self._rounds for job in jobs):

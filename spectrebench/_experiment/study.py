@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spectrebench._experiment.plan import Plan, Step
-from spectrebench._schema import SCHEMA, Row, from_json, to_frame, to_json
+from spectrebench._frames import to_frame
+from spectrebench._schema import SCHEMA, Row, from_json, to_json
 from spectrebench._store import reading
 from spectrebench._store.location import RunName, Store, slug
 from spectrebench._system.state import STATE_COLUMNS

@@ -13,9 +13,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from spectrebench import _units
+from spectrebench._completion import complete
 from spectrebench._errors import FormatError, InputError
 from spectrebench._formats import dates, grids, numerals
-from spectrebench._schema import SCHEMA, combine, complete, factorize, records, spread
+from spectrebench._frames import combine, factorize, records, spread
+from spectrebench._schema import SCHEMA
 from spectrebench._text import listing
 
 _ALIASES = {

@@ -16,7 +16,8 @@ from spectrebench import __version__, plots
 from spectrebench._comparison import Comparison
 from spectrebench._display import TextTable
 from spectrebench._errors import InputError
-from spectrebench._schema import combine, from_json, records
+from spectrebench._frames import combine, records
+from spectrebench._schema import from_json
 from spectrebench._stats import wording
 from spectrebench._text import PathLike, listing, write_output
 from spectrebench._units import show_duration

@@ -8,7 +8,8 @@ import pandas as pd
 from scipy.special import nctdtrit, stdtrit
 
 from spectrebench._errors import InputError
-from spectrebench._schema import Floats, Row
+from spectrebench._frames import Floats
+from spectrebench._schema import Row
 from spectrebench._stats.analysis import Analysis
 from spectrebench._stats.factors import ALL_WORKLOADS
 from spectrebench._stats.groups import Group

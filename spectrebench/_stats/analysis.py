@@ -7,8 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from spectrebench._completion import complete
 from spectrebench._errors import InputError
-from spectrebench._schema import SCHEMA, Row, complete, factorize
+from spectrebench._frames import factorize
+from spectrebench._schema import SCHEMA, Row
 from spectrebench._stats.contrast import Weights, contrast
 from spectrebench._stats.groups import Group, find_groups
 from spectrebench._stats.inference import RESULT_COLUMNS, Thresholds, evidence, judge

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from spectrebench._schema import Bools, Floats, Ints
+from spectrebench._frames import Bools, Floats, Ints
 from spectrebench._stats.panel import Panel, moments
 
 BASES = ("hosts", "blocks", "boots", "repeats", "single")

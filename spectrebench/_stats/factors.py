@@ -7,8 +7,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from spectrebench._completion import truth
 from spectrebench._errors import InputError
-from spectrebench._schema import SCHEMA, combine, factorize, from_json, records, truth
+from spectrebench._frames import combine, factorize, records
+from spectrebench._schema import SCHEMA, from_json
 from spectrebench._stats.analysis import Analysis, series_rows, summary_row
 from spectrebench._stats.inference import RESULT_COLUMNS, judge
 from spectrebench._stats.summary import summarise

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spectrebench._schema import Ints, Row, combine, records
+from spectrebench._frames import Ints, combine, records
+from spectrebench._schema import Row
 from spectrebench._stats.analysis import Analysis
 from spectrebench._stats.groups import Group
 from spectrebench._system.state import STATE_COLUMNS, differences, mitigation_facts

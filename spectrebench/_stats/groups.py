@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from spectrebench._schema import Bools, Floats, Ints, Row, combine, factorize, from_json, records, renumber
+from spectrebench._frames import Bools, Floats, Ints, combine, factorize, records, renumber
+from spectrebench._schema import Row, from_json
 from spectrebench._stats import sequential
 from spectrebench._stats.panel import Panel, Turns, tally
 from spectrebench._stats.series import Series, find_series

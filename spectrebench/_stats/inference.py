@@ -7,7 +7,8 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from spectrebench._errors import InputError
-from spectrebench._schema import Floats, Row
+from spectrebench._frames import Floats
+from spectrebench._schema import Row
 from spectrebench._stats.contrast import BASES, Contrast
 
 RESULT_COLUMNS = [

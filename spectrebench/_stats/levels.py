@@ -5,7 +5,8 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from spectrebench._errors import InputError
-from spectrebench._schema import Row, factorize
+from spectrebench._frames import factorize
+from spectrebench._schema import Row
 from spectrebench._stats.analysis import DEFAULT_BY, prepared, provenance
 from spectrebench._stats.contrast import BASES, Contrast, contrast
 from spectrebench._stats.groups import Group, find_groups

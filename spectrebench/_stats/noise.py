@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from spectrebench._schema import Floats, Ints
+from spectrebench._frames import Floats, Ints
 from spectrebench._stats.groups import Group
 from spectrebench._text import listing
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spectrebench._errors import InputError
-from spectrebench._schema import Bools, Floats, Ints
+from spectrebench._frames import Bools, Floats, Ints
 
 MAX_CELLS = 50_000_000
 

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from spectrebench._errors import InputError
-from spectrebench._schema import PARAMETER_COLUMNS, Ints, Row, combine, from_json, records
+from spectrebench._frames import Ints, combine, records
+from spectrebench._schema import PARAMETER_COLUMNS, Row, from_json
 from spectrebench._units import short_size
 
 _SETUP_COLUMNS = ["tool", "parameters", *PARAMETER_COLUMNS]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spectrebench._schema import Bools, Floats, Ints, factorize, records, renumber
+from spectrebench._frames import Bools, Floats, Ints, factorize, records, renumber
 from spectrebench._stats.contrast import REPEATS, Contrast, Weights, contrast
 from spectrebench._stats.groups import Group
 from spectrebench._stats.panel import Panel, Turns

@@ -11,7 +11,8 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from spectrebench._errors import InputError, StoreError
-from spectrebench._schema import FORMAT_VERSION, SCHEMA, to_frame
+from spectrebench._frames import to_frame
+from spectrebench._schema import FORMAT_VERSION, SCHEMA
 from spectrebench._store.location import RunName, Store, slug, stamp
 from spectrebench._store.writing import raw_folder
 from spectrebench._text import PathLike, listing

@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 from matplotlib.text import Text
 
 from spectrebench._errors import InputError
-from spectrebench._schema import Floats
+from spectrebench._frames import Floats
 from spectrebench._stats.wording import group_label, marks
 from spectrebench._text import listing
 
