@@ -5,11 +5,13 @@ import itertools
 import matplotlib
 import matplotlib.pyplot as plt
 import pytest
+from matplotlib.font_manager import fontManager
 from matplotlib.text import Text
 from studies import simulate
 
 import spectrebench as sb
 from spectrebench import plots
+from spectrebench.plots._style import _installed_fallbacks
 
 SQUARE = {"a": {"x": 0, "y": 0}, "b": {"x": 1, "y": 0}, "c": {"x": 0, "y": 1}, "d": {"x": 1, "y": 1}}
 GRID = {"w0": "randread-4k-q1t1", "w1": "randread-4k-q4t1", "w2": "randread-4k-q1t2", "w3": "app"}
@@ -93,8 +95,11 @@ def test_a_config_keeps_its_colour(frame):
 
 
 @pytest.mark.filterwarnings("error:Glyph")
-def test_labels_come_out_as_typed(rng):
+def test_labels_come_out_as_typed_even_in_a_font_installed_after_matplotlib(rng, monkeypatch):
+    monkeypatch.setattr(fontManager, "ttflist", [font for font in fontManager.ttflist if "DejaVu" in font.name])
+    _installed_fallbacks.cache_clear()
     names = [r"$\bad{$", "_<b>", "対策済み"]
     ax = sb.compare(simulate(rng, dict.fromkeys(["a", *names], 1), 2), "a").plot()
     ax.figure.canvas.draw()
     assert {text.get_text() for text in ax.get_legend().get_texts()} == set(names)
+    _installed_fallbacks.cache_clear()

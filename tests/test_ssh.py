@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import tomli_w
-from support import ROOT, command_line, commands, free_port, started, stored, wait_for
+from support import ROOT, command_line, commands, free_port, processes_in, started, stored, wait_for
 
 import spectrebench as sb
 from spectrebench._targets.ssh import SshTarget
@@ -153,15 +153,15 @@ def piped_ssh(tmp_path, monkeypatch):
     """`ssh here` reaches this machine through a real sshd on a pipe, so that no port opens."""
     subprocess.run(["ssh-keygen", "-qN", "", "-t", "ed25519", "-f", "host"], check=True)
     Path("known").write_text(f"server {Path('host.pub').read_text()}")
-    Path("sshd").write_text(
-        f"HostKey {tmp_path}/host\nAuthorizedKeysFile {SERVER}/key.pub\nStrictModes no\nUsePAM yes\n"
-    )
+    Path("sshd").write_text(f"HostKey {tmp_path}/host\nAuthorizedKeysFile {SERVER}/key.pub\nStrictModes no\n")
     sshd = f"{ROOT}/.cache/sshd/usr/sbin/sshd -i -f {tmp_path}/sshd"
+    if os.geteuid() == 0:  # it then needs a user and a folder of its own, which only its mount namespace gets
+        Path("passwd").write_text(f"{Path('/etc/passwd').read_text()}sshd:*:65533:65534::/run/sshd:/bin/false\n")
+        mounts = f"mount --bind {tmp_path}/passwd /etc/passwd && mount -t tmpfs run /run && mkdir -m 755 /run/sshd"
+        sshd = f"unshare --mount sh -c '{mounts} && exec {sshd}'"
     Path("config").write_text(f"{CLIENT}UserKnownHostsFile {tmp_path}/known\nProxyCommand {sshd}\n")
-    if os.geteuid() == 0:
-        Path("/run/sshd").mkdir(exist_ok=True)
     Path("bin").mkdir()
-    Path("bin/ssh").write_text(f'#!/bin/sh\nexec {shutil.which("ssh")} -F {tmp_path}/config "$@"\n')
+    Path("bin/ssh").write_text(f'#!/bin/sh\necho $$ > client\nexec {shutil.which("ssh")} -F {tmp_path}/config "$@"\n')
     Path("bin/ssh").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
 
@@ -180,6 +180,29 @@ def test_probe_and_every_tool_work_through_ssh(piped_ssh, tmp_path):
         frame = sb.run(suite, config="any", ssh="here", directory=tmp_path, quick=True, repeats=1, size="8M")
         assert set(frame["host"]) == {"here"} and (frame.query("primary")["value"] > 0).all()
     assert not list(Path().glob("spectrebench-*"))
+
+
+def test_a_dropped_connection_loses_nothing_and_is_resumed(piped_ssh, tmp_path):
+    if sb.probe().process.get("store_bypass") != "thread vulnerable":
+        pytest.skip("this kernel has no per-process switch, which a plan without reboots needs")
+    stalls_once = f"cd {tmp_path}; echo >> calls; [ $(wc -l < calls) != 2 ] || {{ touch stalled; sleep 900; }}"
+    content = {
+        "suites": [commands(2, w=stalls_once)],
+        "baseline": "off",
+        "blocks": 1,
+        "directory": str(tmp_path),
+        "target": {"kind": "ssh", "hosts": ["here"]},
+        "configs": {name: {"prctl": {"store_bypass": name == "on"}} for name in ("off", "on")},
+    }
+    Path("plan.toml").write_text(tomli_w.dumps(content))
+    with command_line("experiment", "plan.toml") as process:
+        wait_for(Path("stalled").exists)
+        os.kill(int(Path("client").read_text()), signal.SIGTERM)
+        assert "Cannot reach here" in process.communicate()[1] and process.returncode == 2
+    wait_for(lambda: not processes_in(tmp_path) and not list(Path().glob("spectrebench-*")))
+    (kept,) = sb.load().query("primary")["value"]
+    resumed = sb.experiment("plan.toml").measurements.query("primary")
+    assert kept in set(resumed["value"]) and resumed.groupby(["config", "repeat"]).size().tolist() == [1] * 4
 
 
 def test_an_unknown_host_key_is_refused(piped_ssh):

@@ -2,6 +2,8 @@
 
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -144,6 +146,16 @@ def label_columns(ax: Axes, labels: Sequence[str]) -> None:
     ax.set_xlim(-0.6, len(labels) - 0.4)
 
 
+@cache
+def _installed_fallbacks() -> list[str]:
+    # matplotlib lists the fonts once for good, and so misses any that were installed since.
+    known = font_manager.fontManager
+    for file in set(font_manager.findSystemFonts()) - {font.fname for font in known.ttflist}:
+        with suppress(OSError, RuntimeError):
+            known.addfont(file)
+    return [font for font in _FALLBACK_FONTS if font in known.get_font_names()]
+
+
 def finish(ax: Axes, title: str, data: pd.DataFrame, legend: Mapping[str, str] | None = None, note: str = "") -> Axes:
     notes = wrapped("; ".join(filter(None, [*marks(data), note])), 80)
     lines = len(notes.splitlines())
@@ -164,8 +176,7 @@ def finish(ax: Axes, title: str, data: pd.DataFrame, legend: Mapping[str, str] |
         ax.legend(handles, labels, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=9)
     ax.spines[["top", "right"]].set_visible(False)
     ax.set_axisbelow(True)
-    installed = set(font_manager.get_font_names())
-    families = [*rcParams["font.family"], *(font for font in _FALLBACK_FONTS if font in installed)]
+    families = [*rcParams["font.family"], *_installed_fallbacks()]
     for text in ax.findobj(Text):
         text.set(parse_math=False, usetex=False, fontfamily=families)
     return ax
