@@ -24,6 +24,7 @@ import spectrebench as sb
 COMMAND = shutil.which("spectrebench")
 JOBS = [(rw, depth) for rw in ("randread", "randwrite") for depth in (1, 8, 32)]
 FIO = "--size=256m --bs=4k --ioengine=libaio --direct=0 --thread --time_based --norandommap --randrepeat=0"
+FILL = "--name=fill --rw=write --bs=1m --time_based=0 --runtime=0 --refill_buffers --end_fsync=1"
 
 
 def call(*command):
@@ -53,27 +54,19 @@ def suite(jobs, seconds):
     return {"runtime": seconds, "repeats": 1, "warmup": False, "size": "256M", "workloads": workloads}
 
 
+def fio(file, *options):
+    return json.loads(call("fio", "--output-format=json", f"--filename={file}", *FIO.split(), *options).stdout)["jobs"]
+
+
 def bare_fio(file, jobs, seconds):
     """One fio process that fills a file and runs the jobs in turn."""
-    fill = [
-        "--name=fill",
-        "--rw=write",
-        "--bs=1m",
-        "--time_based=0",
-        "--runtime=0",
-        "--refill_buffers",
-        "--end_fsync=1",
-    ]
     each = [
         word
         for rw, depth in jobs
         for word in (f"--name={rw}{depth}", "--stonewall", f"--rw={rw}", f"--iodepth={depth}")
     ]
-    output = call(
-        "fio", "--output-format=json", f"--filename={file}", *FIO.split(), f"--runtime={seconds}", *fill, *each
-    )
+    fio(file, f"--runtime={seconds}", *FILL.split(), *each)
     file.unlink()
-    return json.loads(output.stdout)["jobs"]
 
 
 def throughput(ram):
@@ -81,9 +74,12 @@ def throughput(ram):
         return sb.run(suite(JOBS[:1], 2), config="any", directory=ram).query("primary")["value"].item()
 
     def theirs():
-        return bare_fio(ram / "bare", JOBS[:1], 2)[1]["read"]["bw_bytes"]
+        fio(ram / "bare", *FILL.split())
+        (job,) = fio(ram / "bare", "--name=job", "--rw=randread", "--runtime=2")
+        (ram / "bare").unlink()
+        return job["read"]["bw_bytes"]
 
-    pairs = [(ours(), theirs()) if number % 2 else (theirs(), ours())[::-1] for number in range(12)]
+    pairs = [(ours(), theirs()) if number % 2 else (theirs(), ours())[::-1] for number in range(20)]
     logs = np.log([ours / theirs for ours, theirs in pairs])
     low, high = np.exp(stats.ttest_1samp(logs, 0).confidence_interval())
     verdict = "met" if low <= 1 <= high else "NOT MET"
@@ -107,7 +103,7 @@ def wall_time(ram):
         call("bench-fio", "-d", ram / "peer", "-o", "peer", *options.split(), "--time-based", "--destructive")
 
     seconds = alternate(
-        2,
+        3,
         ours=lambda: call(COMMAND, "run", "suite.toml", "--config", "any", "--directory", ram),
         bare=lambda: bare_fio(ram / "bare", JOBS, 5),
         peer=bench_fio,
@@ -142,7 +138,7 @@ def comparing(_):
         [COMMAND, "compare", f"{name}.parquet", "--baseline", "a", "--format", "csv"] for name in ("million", "ten")
     )
     seconds = alternate(
-        5,
+        9,
         live=lambda: sb.compare("million.parquet", "a"),
         command=lambda: call(*small),
         peer=lambda: call("benchstat", "a", "b"),
@@ -165,7 +161,7 @@ def loading(ram):
         name = f"20260101T000000Z-{number:012x}"
         renamed = run.set_column(run.schema.get_field_index("run"), "run", pa.repeat(name, len(run)))
         pq.write_table(renamed, f"many/{name}.host.any.custom.parquet")
-    seconds = alternate(2, ours=lambda: sb.load("many"), peer=lambda: pd.read_parquet("many"))
+    seconds = alternate(5, ours=lambda: sb.load("many"), peer=lambda: pd.read_parquet("many"))
     show("Loading 5,000 runs against pandas.read_parquet", seconds["ours"], seconds["peer"], 1)
 
 

@@ -1,3 +1,3 @@
-from spectrebench._cli import main
+from spectrebench._cli import start
 
-main()
+start()

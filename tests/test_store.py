@@ -29,6 +29,13 @@ def test_plain_pandas_opens_a_mixed_store_with_no_column_lost():
     assert plain["value"].tolist() == sb.load()["value"].tolist()
 
 
+def test_hundreds_of_runs_load_whole_and_in_order():
+    rows = [{"run": f"20260101T000000Z-{n:04x}", "config": f"c{n % 7}", "cmdline": f"n={n}"} for n in range(250)]
+    for row in rows:
+        writing.write_run(Store("results"), writing.to_table([row]))
+    assert sb.load()[list(rows[0])].to_dict("records") == rows
+
+
 def test_a_store_of_format_1_opens_whole():
     store = FIXTURES / "store-format-1"
     frame = sb.load(store)

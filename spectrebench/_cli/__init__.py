@@ -1,5 +1,6 @@
 """The command line. Each command imports the library only when it runs, so that help is quick."""
 
+import gc
 import signal
 import sys
 import warnings
@@ -61,3 +62,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
         except Exception:
             sys.excepthook(*sys.exc_info())
             sys.exit(2)  # Python's own 1 would read as "slower"
+
+
+def start() -> None:
+    """`main` in a process of its own, where sweeping the libraries' objects would take a quarter of the time."""
+    gc.set_threshold(100_000)
+    try:
+        main()
+    finally:
+        gc.freeze()

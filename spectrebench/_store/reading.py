@@ -22,6 +22,8 @@ Names = str | Iterable[str] | None
 _TEXT = [field.name for field in SCHEMA if field.type == pa.string()]
 # These repeat kilobytes in every row, so a large store loads them as categories.
 _BULKY = ["vulnerabilities", "cpu_flags", "cmdline", "study"]
+# Joining small files as they arrive lets the next ones reuse their memory.
+_FILES_AT_ONCE = 100
 
 
 def load(
@@ -90,10 +92,13 @@ def read_files(store: Store, names: list[str], categorical: list[str]) -> pa.Tab
         read_options=ds.ParquetReadOptions(dictionary_columns=categorical),
         default_fragment_scan_options=ds.ParquetFragmentScanOptions(pre_buffer=not store.local),
     )
+    paths = [store.path(name) for name in names]
+    batches = (paths[start : start + _FILES_AT_ONCE] for start in range(0, len(paths) or 1, _FILES_AT_ONCE))
     try:
-        table = ds.FileSystemDataset.from_paths(
-            [store.path(name) for name in names], schema, file_format, store.filesystem
-        ).to_table()
+        table = pa.concat_tables(
+            ds.FileSystemDataset.from_paths(batch, schema, file_format, store.filesystem).to_table().combine_chunks()
+            for batch in batches
+        )
     except (pa.ArrowException, OSError) as error:
         _name_the_fault(store, names)
         raise StoreError(f"Cannot read the store {store.name}: {error}") from error
