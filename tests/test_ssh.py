@@ -209,3 +209,11 @@ def test_an_unknown_host_key_is_refused(piped_ssh):
     Path("known").write_text("")
     with pytest.raises(sb.SpectrebenchError, match="Host key verification failed"):
         sb.probe(ssh="here")
+
+
+@pytest.mark.parametrize("login", ['echo Welcome; eval "$SSH_ORIGINAL_COMMAND"', "true"])
+def test_a_login_that_prints_or_runs_something_else_is_refused(piped_ssh, tmp_path, login):
+    Path("sshd").write_text(f"{Path('sshd').read_text()}ForceCommand {login}\n")
+    with pytest.raises(sb.SpectrebenchError, match="prints text of its own, or does not run the command"):
+        sb.run(commands(w="true"), config="any", ssh="here", directory=tmp_path)
+    assert not list(Path().glob("spectrebench-*"))

@@ -1,6 +1,7 @@
 """The other suites, run for real and checked against each tool's own output."""
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -67,6 +68,16 @@ def test_a_failure_is_recorded_with_no_value():
     assert frame.loc["good", "value"] >= 0.1
     assert frame["value"].isna().tolist() == frame["error"].notna().tolist() == [False, True]
     assert not list(Path().glob("spectrebench-*"))
+
+
+def test_a_folder_that_is_not_ours_is_never_taken_for_the_test_folder(tmp_path, monkeypatch):
+    Path("precious").mkdir()
+    Path("mktemp").write_text(f"#!/bin/sh\necho {tmp_path}/precious\n")
+    Path("mktemp").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    with pytest.raises(sb.SpectrebenchError, match="not its name"):
+        sb.run(commands(w="true"), config="any")
+    assert Path("precious").is_dir()
 
 
 def test_suites_are_listed_with_their_needs(cli):

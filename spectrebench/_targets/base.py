@@ -84,6 +84,8 @@ class Target(ABC):
             cause = re.split(r": (?=[A-Z])", made.stderr.strip())[-1]
             raise InputError(f"Cannot create a test folder in {parent}: {cause}. Choose a writable --directory.")
         folder = made.stdout.removesuffix("\n")
+        if not re.fullmatch(r"(?s)/(.*/)?spectrebench-\w{8}", folder):  # it will be deleted, so it must be ours
+            raise CommandError(f"Creating a test folder in {parent} answered {folder!r}, which is not its name.")
         # A job that is being killed at the same moment may still add a file.
         remove = f"rm -rf -- {shlex.quote(folder)}"
         with self.cleaning_up(f"{remove} || {{ sleep 2; {remove}; }}"):

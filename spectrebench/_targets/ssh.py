@@ -1,6 +1,7 @@
 """A server reached through the user's own OpenSSH set-up."""
 
 import shlex
+from dataclasses import replace
 
 from spectrebench._errors import InputError, TargetError
 from spectrebench._targets.base import Completed
@@ -16,6 +17,8 @@ _OPTIONS = (
     "RequestTTY=no",
 )
 _SSH_FAILED = 255
+# Opens every answer, so that what a login script or a forced command prints is never taken for one.
+_GREETING = "spectrebench:"
 
 
 class SshTarget(ShellTarget):
@@ -30,7 +33,8 @@ class SshTarget(ShellTarget):
         options = [f"-o{option}" for option in _OPTIONS]
         # The script's own 255 must not pass for a lost connection.
         guarded = f"sh -c {shlex.quote(script)}; status=$?; exit $((status == {_SSH_FAILED} ? 254 : status))"
-        return [*self.ssh, *options, "--", self.destination, f"sh -c {shlex.quote(guarded)}"]
+        greeted = f"printf {_GREETING}; {guarded}"
+        return [*self.ssh, *options, "--", self.destination, f"sh -c {shlex.quote(greeted)}"]
 
     def check_transport(self, completed: Completed) -> Completed:
         if completed.code == _SSH_FAILED:
@@ -39,4 +43,11 @@ class SshTarget(ShellTarget):
                 f"Cannot reach {self.destination}: {cause.rstrip('.')}. "
                 f"Check that `{shlex.join([*self.ssh, self.destination])} true` works without a prompt."
             )
-        return completed
+        if not completed.stdout.startswith(_GREETING):
+            printed = (completed.stdout.partition(_GREETING)[0] or completed.stderr)[:200]
+            raise TargetError(
+                f"Logging in to {self.destination} prints text of its own, or does not run the command: {printed!r}. "
+                f"Make `{shlex.join([*self.ssh, self.destination])} echo ok` print only ok. See its shell's "
+                "start-up files and any forced command."
+            )
+        return replace(completed, stdout=completed.stdout.removeprefix(_GREETING))

@@ -84,7 +84,8 @@ class CopyDriver(Driver[CopySpec]):
         else:
             before = f"{_COPY} {spec.files} {in_ram} && sync -f ."
             copy = f"{_COPY} {in_ram} written && sync -f written"
-        self.in_folder(f"rm -rf written {self._ram}/* && {before}").check("Preparing the copy")
+        earlier_copies = " ".join(f"{self._ram}/{name}" for name in self._sets())
+        self.in_folder(f"rm -rf written {earlier_copies} && {before}").check("Preparing the copy")
         output = self.in_folder(f"{timed(copy)}\n{COUNT_READS}").check("cp").stdout
         notes = cache_notes(output, self._size * (spec.operation == "read"), self.disk)
         return Outcome(Reading("", {"duration": elapsed(output)}, notes=notes), output)
