@@ -129,6 +129,22 @@ def test_a_host_is_back_after_an_error_and_after_ctrl_c(fleet):
 
 
 @rebooting
+def test_a_connection_that_drops_in_an_unprotected_boot_is_resumed(fleet):
+    config, targets = fleet
+    before = targets["one"].probe()
+    hang_up = "kill $(grep -ls '^sshd.*: root' /proc/[0-9]*/cmdline | cut -d / -f 3) && sleep 900"
+    drops_once = f"echo >> /var/tmp/calls; [ $(wc -l < /var/tmp/calls) != 2 ] || {{ {hang_up}; }}"
+    content = unpatched_first(plan(config, ["one"]) | {"suites": [commands(2, w=drops_once)]})
+    with pytest.raises(sb.SpectrebenchError, match="Cannot reach one"):
+        sb.experiment(content, reboot="one")
+    assert_rebooted_and_back(targets["one"], before)
+    (kept,) = sb.load().query("primary")["value"]
+    resumed = sb.experiment(content, reboot="one").measurements.query("primary")
+    assert kept in set(resumed["value"]) and resumed.groupby(["config", "repeat"]).size().tolist() == [1] * 4
+    assert_rebooted_and_back(targets["one"], before)
+
+
+@rebooting
 def test_it_refuses_where_a_reboot_would_keep_the_parameters(fleet):
     config, targets = fleet
     before = targets["one"].probe()
@@ -182,7 +198,7 @@ def test_probe_and_every_tool_work_through_ssh(piped_ssh, tmp_path):
     assert not list(Path().glob("spectrebench-*"))
 
 
-def test_a_dropped_connection_loses_nothing_and_is_resumed(piped_ssh, tmp_path):
+def test_a_plan_without_reboots_is_resumed_after_a_dropped_connection(piped_ssh, tmp_path):
     if sb.probe().process.get("store_bypass") != "thread vulnerable":
         pytest.skip("this kernel has no per-process switch, which a plan without reboots needs")
     stalls_once = f"cd {tmp_path}; echo >> calls; [ $(wc -l < calls) != 2 ] || {{ touch stalled; sleep 900; }}"
