@@ -8,6 +8,7 @@ import pytest
 from matplotlib.font_manager import fontManager
 from matplotlib.text import Text
 from studies import simulate
+from support import table
 
 import spectrebench as sb
 from spectrebench import plots
@@ -79,6 +80,30 @@ def test_22_queries_by_5_configs_do_not_overlap_and_the_floor_is_marked(rng):
     boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
     assert len(boxes) == 22 and not any(one.overlaps(other) for one, other in itertools.pairwise(boxes))
     assert ax.get_ylim()[0] == 75 and "the axis starts at 75%" in texts(ax)
+
+
+@pytest.mark.parametrize("length", [10, 13, 16])
+def test_level_labels_do_not_touch_beside_a_long_legend(rng, length):
+    frame = simulate(rng, {"nopti+noretpoline": 1, "pti+retpoline": 0.8}, 3)
+    ax = plots.relative(sb.compare(frame.assign(workload=frame["workload"].str.rjust(length, "p")), "pti+retpoline"))
+    ax.figure.canvas.draw()
+    boxes = [label.get_window_extent().padded(2) for label in ax.get_xticklabels() if not label.get_rotation()]
+    assert boxes or length > 10
+    assert not any(one.overlaps(other) for one, other in itertools.pairwise(boxes))
+
+
+@pytest.mark.parametrize("name", ["bars", "history", "ratios", "relative"])
+def test_an_interval_that_runs_off_the_chart_is_marked(name):
+    def note(spread):
+        rows = [(config, f"{config}{n}", "w", 100 * spread**n) for config in "ab" for n in range(3)]
+        return "go on beyond it" in texts(CHARTS[name](table(rows)))
+
+    assert note(2) and not note(1.01)
+
+
+def test_shares_have_the_sign_of_their_labels(frame):
+    ax = CHARTS["shares"](frame)
+    assert ax.patches[-1].get_width() < -20 and f"{ax.patches[-1].get_width():.1f}%" in texts(ax)
 
 
 def test_a_config_keeps_its_colour(frame):

@@ -151,7 +151,7 @@ def history(measurements: pd.DataFrame, *, order: Sequence[str] | None = None, a
     ax.set_ylabel(style.wrapped(f"Performance, % of {order[0]}", 36))
     ax.grid(axis="y", color=style.FAINT)
     ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=9)
-    style.label_columns(ax, order)
+    style.label_columns(ax, order, beside_legend=True)
     return style.finish(ax, "Results over successive updates", rows)
 
 

@@ -41,18 +41,20 @@ def shares(
     colours = [
         {"total": style.INK, "unexplained": "#8a8a8a"}.get(name, style.PALETTE[0]) for name in rows["mitigation"]
     ]
-    losses = 100 * (1 - rows["ratio"])
-    ax.barh(positions, losses, 0.6, color=colours, alpha=0.75)
-    ax.errorbar(losses, positions, xerr=style.errors(rows, "ratio", 100)[::-1], fmt="none", color=style.INK)
+    changes = 100 * (rows["ratio"] - 1)
+    ax.barh(positions, changes, 0.6, color=colours, alpha=0.75)
+    ax.errorbar(changes, positions, xerr=style.errors(rows, "ratio", 100), fmt="none", color=style.INK)
     for position, row in enumerate(rows.to_dict("records")):
         share = "" if pd.isna(row["share"]) or row["mitigation"] == "total" else f", {row['share']:.0%} of the total"
         text = f"{show_change(row['ratio'])}{share}\n{row['verdict']}"
         ax.text(1.02, position, text, transform=ax.get_yaxis_transform(), va="center", fontsize=9)
     ax.axvline(0, color=style.INK, linewidth=1)
-    ax.set_xlabel(f"Performance lost, %, with {result.confidence * 100:g}% intervals")
+    ax.set_xlabel(f"Change in performance, %, with {result.confidence * 100:g}% intervals")
     ax.grid(axis="x", color=style.FAINT)
     style.label_rows(ax, rows["mitigation"].tolist(), [len(rows) - 1])
-    return style.finish(ax, f"Cost by mitigation: {what}", rows)
+    stricter = (rows["verdict"] == "inconclusive") & ((rows["ci_high"] < 1) | (rows["ci_low"] > 1))
+    note = "verdicts allow for the number of tests, so they are stricter than intervals" * bool(stricter.any())
+    return style.finish(ax, f"Cost by mitigation: {what}", rows, note=note)
 
 
 def interaction(

@@ -40,7 +40,8 @@ def _title(result: Comparison, rows: pd.DataFrame) -> str:
 
 def _forest(result: Comparison, rows: pd.DataFrame, ax: Axes | None, title: str) -> Axes:
     rows, labels, bold = style.in_sections(rows)
-    palette = style.colours(rows["config"])
+    palette = style.colours([result.baseline, *rows["config"]])
+    del palette[result.baseline]  # not drawn, but other charts need its colour
     ax = style.axes(ax, 8.5, 1.6 + len(labels) * style.row_height(labels, len(palette), 0.15))
     for (config, colour), offset in zip(palette.items(), style.slots(len(palette), 0.65)[0], strict=True):
         for is_mean, own in rows[rows["config"] == config].groupby("bold"):
@@ -140,7 +141,7 @@ def relative(result: Comparison, *, by: str | None = None, floor: float = 0, ax:
     ax.yaxis.set_major_formatter(PercentFormatter())
     ax.grid(axis="y", color=style.FAINT)
     ax.set_ylabel(style.wrapped(_axis_label(result, rows), 36))
-    style.label_columns(ax, labels.tolist())
+    style.label_columns(ax, labels.tolist(), beside_legend=True)
     note = _mark_floor(ax, floor, bool((rows["ratio"] <= floor).any())) if floor else ""
     title = f"{'Geometric mean' if by else 'Each workload'} against {result.baseline}"
     return style.finish(ax, title, rows, palette, note)

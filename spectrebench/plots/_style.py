@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
+from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.text import Text
@@ -22,6 +23,7 @@ from spectrebench._text import listing
 INK, FAINT, WARNING = "#222222", "#e4e4e4", "#9a3b00"
 MOST_ROWS = 400
 _FITTED = "spectrebench"
+_LEGEND_INCHES = 2
 # Okabe and Ito's colour-blind-safe set, then Paul Tol's muted one.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#332288", "#999933", "#882255", "#117733", "#F0E442")
 _FALLBACK_FONTS = (
@@ -137,8 +139,9 @@ def row_height(labels: Iterable[str], marks_in_row: int, each: float) -> float:
     return max(0.1 + 0.17 * lines, 0.08 + each * marks_in_row)
 
 
-def label_columns(ax: Axes, labels: Sequence[str]) -> None:
-    room = 13 * ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi / len(labels)
+def label_columns(ax: Axes, labels: Sequence[str], beside_legend: bool = False) -> None:
+    inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi - _LEGEND_INCHES * beside_legend
+    room = 13 * inches / len(labels)
     crowded = max(len(word) for label in labels for word in [*label.split(), ""]) > 0.85 * room
     turned: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     texts = [label if crowded else wrapped(label, max(int(0.85 * room), 1)) for label in labels]
@@ -156,8 +159,15 @@ def _installed_fallbacks() -> list[str]:
     return [font for font in _FALLBACK_FONTS if font in known.get_font_names()]
 
 
+def _cuts_an_interval(ax: Axes) -> bool:
+    bars = [lines for drawn in ax.containers if isinstance(drawn, ErrorbarContainer) for lines in drawn[2]]
+    ends = [end for lines in bars for segment in lines.get_segments() for end in segment]
+    return any(np.isfinite(end).all() and not ax.viewLim.contains(*end) for end in ends)
+
+
 def finish(ax: Axes, title: str, data: pd.DataFrame, legend: Mapping[str, str] | None = None, note: str = "") -> Axes:
-    notes = wrapped("; ".join(filter(None, [*marks(data), note])), 80)
+    cut = "intervals that reach the edge go on beyond it" * _cuts_an_interval(ax)
+    notes = wrapped("; ".join(filter(None, [*marks(data), note, cut])), 80)
     lines = len(notes.splitlines())
     ax.set_title(wrapped(title, 60), loc="left", fontweight="bold", fontsize=11, pad=8 + 11 * lines)
     ax.annotate(
