@@ -233,3 +233,11 @@ def test_a_login_that_prints_or_runs_something_else_is_refused(piped_ssh, tmp_pa
     with pytest.raises(sb.SpectrebenchError, match="prints text of its own, or does not run the command"):
         sb.run(commands(w="true"), config="any", ssh="here", directory=tmp_path)
     assert not list(Path().glob("spectrebench-*"))
+
+
+def test_a_clean_up_is_done_even_if_its_own_connection_died(piped_ssh, tmp_path):
+    # This clean-up ends the shell that runs it the first time, before that can answer.
+    dies_once = f"cd {tmp_path}; if [ -e tried ]; then touch cleaned; else touch tried; kill -s KILL $PPID; fi"
+    with SshTarget("here").cleaning_up(dies_once):
+        pass
+    assert Path("cleaned").exists()

@@ -107,7 +107,7 @@ class ShellTarget(Target):
             _tell(janitor, base64.b64encode(script.encode()))
             yield
         finally:
-            done = _tell(janitor, b"") and janitor.stdout is not None and janitor.stdout.readline()
+            done = _tell(janitor, b"") and janitor.stdout is not None and janitor.stdout.readline().endswith(b"\n")
             if outermost:
                 self._janitor = None
                 _finish(janitor, 20)
