@@ -37,6 +37,7 @@ test: .venv/with-test .venv/with-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest -q -n auto -m 'not slow'
 
 slow-test: .venv/with-test

@@ -13,11 +13,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from scipy import optimize, stats
+from spectrebench._stats.analysis import analyse, prepared
 from studies import BOOT_LUCK, NOISES, REPEAT_NOISE, WORKLOAD_LUCK, simulate
 
 import spectrebench as sb
 from spectrebench._stats import factors, sequential
-from spectrebench._stats.analysis import analyse, prepared
 from spectrebench._stats.inference import Thresholds, judge
 
 # With no margin, `equivalent` cannot hide a false alarm.

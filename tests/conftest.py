@@ -8,9 +8,12 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
-from spectrebench._cli import main
+from support import ROOT
+
+from spectrebench._cli.app import main
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+os.environ["PATH"] += f":{ROOT}/.cache/bin"  # the servers that the Makefile unpacks
 matplotlib.use("agg")
 settings.register_profile(
     "seeded",
@@ -26,6 +29,20 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def folder_with_a_harmless_ssh(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bin")
+    (folder / "ssh").write_text('#!/bin/sh\necho "Quick tests never reach a real ssh." >&2\nexit 255\n')
+    (folder / "ssh").chmod(0o755)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def only_slow_tests_reach_ssh(request, monkeypatch, folder_with_a_harmless_ssh):
+    if not request.node.get_closest_marker("slow"):
+        monkeypatch.setenv("PATH", str(folder_with_a_harmless_ssh), prepend=":")
 
 
 @pytest.fixture

@@ -1,30 +1,22 @@
-"""The public surface, which every later release keeps, and the order of the layers."""
+"""The public surface, which every later release keeps, and its documentation."""
 
-import ast
+import doctest
+import re
+import shutil
 import dataclasses
 import inspect
 
+import matplotlib.pyplot as plt
+import pytest
 import typer
-from support import ROOT
+from numpydoc.docscrape import NumpyDocString
+from support import FIXTURES, ROOT
 
 import spectrebench as sb
-from spectrebench._cli import app
+from spectrebench._cli.app import make_app
 
 PINNED = ROOT / "tests" / "public-api.txt"
-LAYERS = [
-    "__main__ _cli",
-    "_report",
-    "plots articles",
-    "_experiment",
-    "_comparison",
-    "_workloads",
-    "_targets",
-    "_formats",
-    "_stats",
-    "_store",
-    "_system",
-    "_schema _frames _completion _errors _text _units _display _toml _bundled _storage_names",
-]
+RELEASED = ROOT / "tests" / "released-api.txt"
 
 
 def described(name, thing):
@@ -60,7 +52,7 @@ def surface():
             " ".join(
                 ["spectrebench", name, *(word for one in command.params for word in one.opts + one.secondary_opts)]
             )
-            for name, command in typer.main.get_command(app).commands.items()
+            for name, command in typer.main.get_command(make_app(["run"])).commands.items()
         ),
     ]
 
@@ -69,13 +61,43 @@ def test_the_public_surface_is_as_pinned():
     assert surface() == PINNED.read_text().splitlines()
 
 
-def test_imports_point_only_down():
-    depth = {part: number for number, layer in enumerate(LAYERS) for part in layer.split()}
-    upward = []
-    for file in (ROOT / "spectrebench").rglob("*.py"):
-        part = file.relative_to(ROOT / "spectrebench").parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(file.read_text())) if part != "__init__" else ():
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("spectrebench."):
-                imported = node.module.split(".")[1]
-                upward += [(part, imported)] * (depth[imported] < depth[part])
-    assert upward == [("_comparison", "plots")]  # Comparison.plot(), which imports when it is called
+def parts(line):
+    """What a line of the surface is about, and the arguments, columns or flags that it promises."""
+    name = re.match(r"sb[\w.]*|columns of \w+|spectrebench \w+", line)[0]
+    return name, re.findall(r"[\w-]+", re.sub(r"=(\([^)]*\)|[^,)]*)", "", line.removeprefix(name)))
+
+
+def test_everything_released_is_still_there():
+    now = dict(map(parts, surface()))
+    tool_options = [word.removeprefix("--").replace("-", "_") for word in now["spectrebench run"]]
+    now["sb.run"] += tool_options
+    for name, promised in map(parts, RELEASED.read_text().splitlines()):
+        assert set(promised) <= set(now[name]), name
+
+
+def public(name, thing):
+    if inspect.ismodule(thing):
+        for member in thing.__all__:
+            yield from public(f"{name}.{member}", getattr(thing, member))
+    elif inspect.isfunction(thing):
+        yield name, thing
+    elif inspect.isclass(thing):
+        yield from ((f"{name}.{key}", one) for key, one in vars(thing).items() if key[0] != "_" and callable(one))
+
+
+PUBLIC = dict(public("sb", sb))
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_a_docstring_names_every_parameter_and_its_example_runs(name):
+    function = PUBLIC[name]
+    sections = NumpyDocString(inspect.getdoc(function))
+    documented = [word.strip(" *") for entry in sections["Parameters"] for word in entry.name.split(",")]
+    assert sorted(documented) == sorted(set(inspect.signature(function).parameters) - {"self"})
+    assert sections["Returns"]
+    shutil.copy(FIXTURES / "crystaldiskmark-patched.txt", "patched.txt")
+    example = doctest.DocTestParser().get_doctest(function.__doc__, {"sb": sb}, name, None, 0)
+    report = []
+    outcome = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example, out=report.append)
+    plt.close("all")
+    assert outcome.attempted and not outcome.failed, "".join(report)

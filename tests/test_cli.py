@@ -65,7 +65,7 @@ def test_an_error_is_one_line_and_exit_2(cli, arguments):
 def test_probe_loads_no_heavy_library_and_analysis_nothing_linux_only():
     script = """if True:
         import sys
-        import spectrebench as sb, spectrebench._cli
+        import spectrebench as sb, spectrebench._cli.app
         repr(sb.probe())
         assert not {"pandas", "numpy", "pyarrow"} & set(sys.modules)
         sb.compare(sb.articles.load("blog"), "unpatched").sentence

@@ -12,7 +12,7 @@ import typer
 from support import FIXTURES, ROOT
 
 import spectrebench as sb
-from spectrebench._cli import app
+from spectrebench._cli.app import make_app
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -23,7 +23,7 @@ def run_line(line, cli):
     if words[:1] == ["make"]:
         assert f"\n{words[1]}:" in (ROOT / "Makefile").read_text()
     elif words[:1] == ["spectrebench"] and "db1" in line:  # the server; test_ssh.py runs such commands on guests
-        assert typer.main.get_command(app).commands[words[1]].make_context(words[1], words[2:]).params
+        assert typer.main.get_command(make_app(words)).commands[words[1]].make_context(words[1], words[2:]).params
     elif words[:1] == ["spectrebench"]:
         ended = cli(*words[1:])
         assert ended.code == 0, ended.err

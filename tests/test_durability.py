@@ -23,7 +23,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def children():
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["pytest", "spectrebench._experiment.running", "spectrebench._experiment.importing"])
+    context.set_forkserver_preload(["pytest", "spectrebench._api.running", "spectrebench._api.importing"])
     return context
 
 

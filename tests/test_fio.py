@@ -26,9 +26,9 @@ def test_stored_values_are_fios_own_and_repeats_go_round():
         expected = {
             "throughput": side["bw_bytes"],
             "iops": side["iops"],
-            "latency_mean": side["clat_ns"]["mean"] / 1e9,
-            "latency_p99": side["clat_ns"]["percentile"]["99.000000"] / 1e9,
-            "latency_p999": side["clat_ns"]["percentile"]["99.900000"] / 1e9,
+            "latency_mean": side["lat_ns"]["mean"] / 1e9,
+            "latency_p99": side["lat_ns"]["percentile"]["99.000000"] / 1e9,
+            "latency_p999": side["lat_ns"]["percentile"]["99.900000"] / 1e9,
             "cpu_per_op": (job["usr_cpu"] + job["sys_cpu"]) / 100 * job["job_runtime"] / 1000 / side["total_ios"],
         }
         assert dict(zip(rows["metric"], rows["value"], strict=True)) == pytest.approx(expected)

@@ -36,7 +36,7 @@ def test_fio_json_sums_ungrouped_jobs():
 
 def test_fio_text():
     found = values(sb.read(FIXTURES / "fio.txt", config="any"))["randread-4k-q4t1"]
-    assert found[["throughput", "iops", "latency_mean"]].tolist() == pytest.approx([227e6, 55500, 62.54e-6], rel=3e-3)
+    assert found[["throughput", "iops", "latency_mean"]].tolist() == pytest.approx([227e6, 55500, 70.99e-6], rel=3e-3)
 
 
 def test_pgbench_with_several_runs():

@@ -55,7 +55,7 @@ def test_a_mistake_is_reported_by_key_before_any_boot(change, message):
 def test_a_dry_run_shows_seeded_blocks_and_changes_nothing():
     def order(seed):
         outcome = sb.experiment(PLAN | {"blocks": 20, "seed": seed}, dry_run=True)
-        assert "40 turns to go, about" in repr(outcome)
+        assert "40 steps to go, about" in repr(outcome)
         return outcome.schedule
 
     assert order(1).equals(order(1)) and not order(1).equals(order(2))

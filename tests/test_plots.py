@@ -12,7 +12,7 @@ from support import table
 
 import spectrebench as sb
 from spectrebench import plots
-from spectrebench.plots._style import _installed_fallbacks
+from spectrebench._present.charts.style import _installed_fallbacks
 
 SQUARE = {"a": {"x": 0, "y": 0}, "b": {"x": 1, "y": 0}, "c": {"x": 0, "y": 1}, "d": {"x": 1, "y": 1}}
 GRID = {"w0": "randread-4k-q1t1", "w1": "randread-4k-q4t1", "w2": "randread-4k-q1t2", "w3": "app"}

@@ -13,7 +13,7 @@ from support import command_line, processes_in, wait_for
 import spectrebench as sb
 from spectrebench._targets import disks
 from spectrebench._targets.local import LocalTarget
-from spectrebench._workloads.driver import Options
+from spectrebench._workloads.options import Options
 from spectrebench._workloads.suites import load_suite
 from spectrebench._workloads.tpch import open_generator
 

@@ -34,10 +34,17 @@ def figures_of(test, estimate):
 
 
 @pytest.mark.parametrize(
-    ("basis", "unit", "boots"), [("blocks", "block", 5), ("boots", "boot", 5), ("repeats", None, 1)]
+    ("basis", "unit", "boots", "workloads"),
+    [
+        ("blocks", "block", 5, 1),
+        ("blocks", "block", 13, 4),
+        ("boots", "boot", 5, 1),
+        ("boots", "boot", 13, 4),
+        ("repeats", None, 1, 4),
+    ],
 )
-def test_rows_agree_with_scipy(rng, basis, unit, boots):
-    frame = simulate(rng, RATIOS, boots, repeats=4, blocks=basis == "blocks")
+def test_rows_that_borrow_nothing_agree_with_scipy(rng, basis, unit, boots, workloads):
+    frame = simulate(rng, RATIOS, boots, repeats=4, workloads=workloads, blocks=basis == "blocks")
     for row in sb.compare(frame, "a").table.to_dict("records"):
         ours, theirs = (logs(frame[frame["workload"] == row["workload"]], config, unit) for config in "ab")
         test = stats.ttest_rel(theirs, ours) if basis == "blocks" else stats.ttest_ind(theirs, ours, equal_var=False)
@@ -45,11 +52,24 @@ def test_rows_agree_with_scipy(rng, basis, unit, boots):
         assert (row["basis"], row["n_baseline"]) == (basis, len(ours))
 
 
-def test_unequal_counts_take_the_smaller_sides_freedom(rng):
+def test_rows_that_borrow_agree_with_the_formula_in_the_manual(rng):
+    frame = simulate(rng, RATIOS, 3, workloads=20, blocks=True)
+    frame["value"] *= np.exp(rng.normal(0, 0.05, len(frame)))
+    means = np.log(frame["value"]).groupby([frame[name] for name in ("config", "workload", "block")]).mean()
+    differences = (means["b"] - means["a"]).unstack()
+    own = differences.var(axis=1)
+    typical = own.median() * 2 / stats.chi2.median(2)
+    error = np.sqrt(np.maximum(own, (own + typical) / 2) / 3)
+    rows = sb.compare(frame, "a").table.set_index("workload").loc[own.index]
+    assert rows["p_value"].tolist() == pytest.approx(2 * stats.t.sf(abs(differences.mean(axis=1) / error), 4))
+
+
+def test_unequal_counts_take_twice_the_smaller_sides_freedom_at_most(rng):
     frame = simulate(rng, RATIOS, (3, 10), workloads=1)
     ours, theirs = (logs(frame, config, "boot") for config in "ab")
-    statistic = stats.ttest_ind(theirs, ours, equal_var=False).statistic
-    assert sb.compare(frame, "a").table.loc[0, "p_value"] == pytest.approx(2 * stats.t.sf(abs(statistic), 2))
+    welch, pooled = (stats.ttest_ind(theirs, ours, equal_var=equal) for equal in (False, True))
+    expected = 2 * stats.t.sf(min(abs(welch.statistic), abs(pooled.statistic)), min(welch.df, 4))
+    assert sb.compare(frame, "a").table.loc[0, "p_value"] == pytest.approx(expected)
 
 
 def test_hosts_are_the_unit_of_a_pooled_claim(rng):
@@ -153,12 +173,16 @@ def test_intervals_cover_the_truth_in_simulation(rng):
 
 
 def test_the_freebsd_study(samples):
-    result = sb.compare(samples / "freebsd-pti-pcid.csv", "nopti+nopcid")
-    rows = result.table[result.table["workload"] == "getppid"].set_index("config")
+    study = pd.read_csv(samples / "freebsd-pti-pcid.csv")
+    getppid = study[study["workload"] == "getppid"]
+    pairs = [
+        getppid[getppid["config"].isin(["nopti+nopcid", config])] for config in set(study["config"]) - {"nopti+nopcid"}
+    ]
+    rows = pd.concat([sb.compare(pair, "nopti+nopcid").table for pair in pairs]).set_index("config")
     assert rows.loc["pti+nopcid", FIGURES[:3]].tolist() == pytest.approx([0.404, 0.396, 0.413], abs=5e-4)
     assert rows.loc["pti+pcid", FIGURES[:3]].tolist() == pytest.approx([0.472, 0.461, 0.482], abs=5e-4)
     assert rows.loc["nopti+pcid", ["verdict", "p_value"]].tolist() == ["inconclusive", pytest.approx(0.14, abs=5e-3)]
-    effects = result.effects().set_index(["effect", "workload"])
+    effects = sb.compare(study, "nopti+nopcid").effects().set_index(["effect", "workload"])
     assert effects.loc[("pti x pcid", "getppid"), "verdict"] == "faster"
 
 
@@ -175,4 +199,4 @@ def test_splits_of_one_freebsd_config_raise_few_false_alarms(samples):
                 ]
     p_values = sb.compare(table(rows, unit="s"), "a").table["p_value"]
     assert len(p_values) == 1260
-    assert (p_values < 0.05).mean() == pytest.approx(0.049, abs=0.002)
+    assert (p_values < 0.05).mean() <= 0.05

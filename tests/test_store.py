@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support import FIXTURES, ONE_READ, commands
 
 import spectrebench as sb
-from spectrebench._schema import SCHEMA
+from spectrebench._model.schema import SCHEMA
 from spectrebench._store import writing
 from spectrebench._store.location import Store
 
@@ -104,10 +104,14 @@ def test_a_log_that_has_grown_adds_only_what_is_new():
 def test_a_bad_file_leaves_the_store_as_it_was(cli):
     Path("folder").mkdir()
     shutil.copy(MARK, "folder")
+    Path("folder/cut.json").write_text((FIXTURES / "fio.json").read_text()[:2000])
+    ended = cli("import", "folder", "--config", "a")
+    assert ended.code == 2 and "cut.json" in ended.err
+    assert not Path("results").exists()
+    Path("folder/cut.json").rename("cut.json")
     Path("folder/notes.txt").write_text("remember the milk")
     ended = cli("import", "folder", "--config", "a")
-    assert ended.code == 2 and "notes.txt" in ended.err
-    assert not Path("results").exists()
+    assert ended.code == 0 and "Skipped 1 file as not results: notes.txt" in ended.err
 
 
 def test_an_import_keeps_its_source_its_state_and_its_own_columns():

@@ -29,7 +29,10 @@ def test_apps_keep_their_idle_time():
     results = run_quickly("apps")
     assert len(results) == 3
     for row, raw in results:
-        assert row["value"] == json.loads(raw)["jobs"][0]["job_runtime"] / 1000 >= 0.2
+        job = json.loads(raw)["jobs"][0]
+        busy = sum(job[kind]["lat_ns"]["mean"] * job[kind]["lat_ns"]["N"] for kind in ("read", "write", "sync")) / 1e9
+        pauses = row["value"] - busy
+        assert busy > 0 and 0.2 <= pauses <= job["job_runtime"] / 1000 + 0.01
 
 
 def test_a_users_trace_never_touches_the_paths_that_it_names():
@@ -44,8 +47,8 @@ def test_a_users_trace_never_touches_the_paths_that_it_names():
 
 def test_syscalls():
     (getppid, switch, fault) = run_quickly("syscalls")
-    for row, raw in (getppid, switch):
-        assert row["value"] == int(re.search(r"(\d+) ops/sec", raw)[1])
+    for (row, raw), entries_a_loop in ((getppid, 1), (switch, 2)):
+        assert row["value"] == entries_a_loop * int(re.search(r"(\d+) ops/sec", raw)[1])
     assert fault[0]["value"] == 1e9 / json.loads(fault[1])["jobs"][0]["write"]["clat_ns"]["mean"]
 
 

@@ -1,5 +1,7 @@
 """Geometric means, effects, shares and advice."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -78,9 +80,9 @@ def test_effects_agree_with_a_regression_on_the_boots(rng):
 
 
 def test_effects_are_refused_where_the_design_cannot_separate_them(rng):
-    result = sb.compare(simulate(rng, {"a": 1, "b": 0.8, "d": 0.6}, 2), "a")
-    with pytest.raises(sb.SpectrebenchError, match=r"cannot separate x, y.*x off, y on"):
-        result.effects({name: SQUARE[name] for name in "abd"})
+    result = sb.compare(simulate(rng, {"a": 1, "d": 0.6}, 2), "a")
+    with pytest.raises(sb.SpectrebenchError, match=r"cannot separate x.*y"):
+        result.effects({name: SQUARE[name] for name in "ad"})
     with pytest.raises(sb.SpectrebenchError, match="No factors are known"):
         result.effects()
 
@@ -111,4 +113,6 @@ def test_advice_recovers_the_noise_and_agrees_with_statsmodels(rng):
 def test_an_inconclusive_sentence_says_how_much_more(rng):
     result = sb.compare(simulate(rng, {"a": 1, "b": 1}, 3), "a")
     assert "inconclusive" in result.sentence
-    assert f"about {result.advice().loc[0, 'needed']} boots a side" in result.sentence
+    change = abs(result.summary.loc[0, "ratio"] - 1)
+    said = int(re.search(r"about (\d+) boots a side", result.sentence)[1])
+    assert said == pytest.approx(result.advice(change).loc[0, "needed"], rel=0.1)

@@ -1,7 +1,9 @@
 """Commands that look at a machine, or measure it."""
 
+import inspect
 import json
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -13,12 +15,13 @@ from spectrebench._cli.shared import (
     Store,
     System,
     names,
+    optional_names,
     print_frame,
     print_warnings,
     tell,
 )
-from spectrebench._display import TextTable
-from spectrebench._units import show_duration, show_quantity
+from spectrebench._model.text_table import TextTable
+from spectrebench._model.units import show_duration, show_quantity
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,7 +43,7 @@ def suites() -> None:
     print_frame(listed.assign(takes=listed["seconds"].map(show_duration))[["suite", "takes", "needs", "description"]])
 
 
-def run(
+def _run(
     suite: Annotated[str, Argument(help="A name from `spectrebench suites`, or a TOML file.")],
     config: Annotated[str, Option(metavar="NAME", help="This boot's mitigation setting, such as patched.")],
     store: Store = "results",
@@ -52,37 +55,40 @@ def run(
     host: Host = None,
     device: Device = None,
     ssh: Ssh = None,
-    engine: Annotated[str | None, Option(help="fio's engine: libaio, io_uring or psync.")] = None,
-    destroy_data: Annotated[bool, Option("--destroy-data", help="Overwrite the raw device in --directory.")] = False,
-    connection: Annotated[str | None, Option(help="Your PostgreSQL server, in place of a throwaway one.")] = None,
-    beyond_ram: Annotated[bool, Option("--beyond-ram", help="Add pgbench's scale that exceeds RAM.")] = False,
-    trace: Annotated[str | None, Option(metavar="FILE", help="Your own fio log, for the apps suite.")] = None,
+    count_entries: Annotated[
+        bool, Option(help="Count each workload's kernel entries, outside the timed repeats.")
+    ] = True,
 ) -> None:
-    """Run a suite in the current boot, and store the results."""
-    measured = sb.run(
-        suite,
-        config=config,
-        store=store,
-        directory=directory,
-        repeats=repeats,
-        runtime=runtime,
-        size=size,
-        quick=quick,
-        host=host,
-        device=device,
-        ssh=ssh,
-        engine=engine,
-        destroy_data=destroy_data,
-        connection=connection,
-        beyond_ram=beyond_ram,
-        trace=trace,
-        progress=True,
-    )
-    print(_medians(measured).text())
-    tell(
-        f"Stored as run {measured['run'].iloc[0]}. For the other side, boot with the other setting (such as "
-        "mitigations=off) and run again under another --config. Then use `spectrebench compare`."
-    )
+    """The arguments of `run` that every tool has."""
+
+
+def run_command(with_tool_flags: bool) -> Callable[..., None]:
+    """The `run` command. Typer reads its flags from its signature, to which each driver's options are added."""
+
+    def run(suite: str, **options: Any) -> None:
+        """Run a suite in the current boot, and store the results."""
+        measured = sb.run(suite, progress=True, **options)
+        print(_medians(measured).text())
+        tell(
+            f"Stored as run {measured['run'].iloc[0]}. For the other side, boot with the other setting (such as "
+            "mitigations=off) and run again under another --config. Then use `spectrebench compare`."
+        )
+
+    parameters = [*inspect.signature(_run).parameters.values(), *(_tool_flags() if with_tool_flags else [])]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def _tool_flags() -> Iterator[inspect.Parameter]:
+    from spectrebench._workloads.registry import TOOL_OPTIONS
+
+    for name, field in TOOL_OPTIONS.items():
+        flag = Option(f"--{name.replace('_', '-')}", metavar=field.title, help=field.description)
+        kind = bool if field.annotation is bool else str | None  # the driver's own model converts the text
+        yield inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=Annotated[kind, flag]
+        )
 
 
 def _medians(measured: "pd.DataFrame") -> TextTable:
@@ -94,31 +100,35 @@ def _medians(measured: "pd.DataFrame") -> TextTable:
     metrics = list(shown["metric"].unique())
     rows = [[name, *(cells.get((name, metric), "") for metric in metrics)] for name in shown["workload"].unique()]
     title = f"{measured['config'].iloc[0]}: the median of the repeats"
-    return TextTable(
-        ["workload", *metrics], rows, title + " (emulated, not hardware)" * bool(measured["emulated"].any())
-    )
+    if measured["emulated"].any():
+        title += " (emulated, not hardware)"
+    return TextTable(["workload", *metrics], rows, title)
 
 
 def plan(
-    design: Annotated[str, Argument(help="on-off, factorial or leave-one-out.")] = "on-off",
+    design: Annotated[
+        str, Argument(help="on-off, no-reboot, screening, factorial, leave-one-out or variants.")
+    ] = "on-off",
     factors: Annotated[str, Option(metavar="NAMES", help="For a factorial, such as pti,pcid,retpoline.")] = "",
-    suites: Annotated[str, Option(metavar="NAMES", help="Suites, with commas between.")] = "cdm6",
-    blocks: Annotated[int, Option(metavar="N", help="Boots of each config.")] = 5,
+    suites: Annotated[str | None, Option(metavar="NAMES", help="By default cdm6, or programs for no-reboot.")] = None,
+    blocks: Annotated[int | None, Option(metavar="N", help="How often each config is measured. By default 5.")] = None,
     target: Annotated[str | None, Option(metavar="KIND", help="local, vm or ssh.")] = None,
     hosts: Annotated[str, Option(metavar="NAMES", help="Servers, for the ssh target.")] = "",
     kernel: Annotated[str | None, Option(metavar="FILE", help="A kernel image, for the vm target.")] = None,
     system: System = None,
+    boots: Annotated[int | None, Option(metavar="N", help="For a screening, the boots in all. By default 24.")] = None,
 ) -> None:
     """Print a plan for the mitigations that are active on a machine."""
     text = sb.write_plan(
         design,
         factors=names(factors),
-        suites=names(suites),
+        suites=optional_names(suites),
         blocks=blocks,
         target=target,
         hosts=names(hosts),
         kernel=kernel,
         system=system,
+        boots=boots,
     )
     print(text, end="")
 
@@ -129,13 +139,13 @@ def experiment(
     dry_run: Annotated[bool, Option("--dry-run", help="Show the schedule and its duration.")] = False,
     reboot: Annotated[list[str] | None, Option(metavar="HOST", help="Allow reboots of this server.")] = None,
 ) -> None:
-    """Boot each config in turn, measure, and give a verdict. Run it again to resume."""
+    """Boot each config, measure, and give a verdict. Run it again to resume."""
     consented = [host for given in reboot or [] for host in names(given)]
     outcome = sb.experiment(plan, store=store, dry_run=dry_run, reboot=consented, progress=True)
     if outcome.comparison is None:
         print(outcome)
         return
     if spared := (outcome.schedule["status"] == "not needed").sum():
-        tell(f"Stopped early, since the answer is in: {spared} boots were not needed.")
-    print_warnings(outcome.comparison)
+        tell(f"Stopped early, since the answer is in: {spared} steps were not needed.")
+    print_warnings(outcome.comparison.warnings)
     print(outcome.comparison.to_text())

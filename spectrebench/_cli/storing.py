@@ -5,8 +5,21 @@ from typing import Annotated
 from typer import Argument, Option
 
 import spectrebench as sb
-from spectrebench._cli.shared import Decimal, Device, Direction, Host, Store, System, Unit, print_frame, tell
-from spectrebench._text import counted, listing
+from spectrebench._cli.shared import (
+    Decimal,
+    Device,
+    Direction,
+    Host,
+    Sheet,
+    Store,
+    System,
+    TableConfigs,
+    Unit,
+    names,
+    print_frame,
+    tell,
+)
+from spectrebench._model.words import counted
 
 
 def import_files(
@@ -20,6 +33,11 @@ def import_files(
     decimal: Decimal = None,
     unit: Unit = None,
     higher_is_better: Direction = None,
+    layout: Annotated[
+        str | None, Option(metavar="GLOB", help="What the paths say, such as '{host}/{config}/*.log'.")
+    ] = None,
+    configs: TableConfigs = "",
+    sheet: Sheet = None,
 ) -> None:
     """Store results from fio, CrystalDiskMark, pgbench and other tools, or from your own table."""
     added = sb.import_files(
@@ -33,9 +51,12 @@ def import_files(
         decimal=decimal,
         unit=unit,
         higher_is_better=higher_is_better,
+        layout=layout,
+        configs=names(configs),
+        sheet=sheet,
     )
-    what = f" of {counted(added['workload'].nunique(), 'workload')} under {listing(added['config'])}"
-    tell(f"Stored {counted(len(added), 'new value')}{what * bool(len(added))}.")
+    tell(added.attrs["account"])
+    tell(f"Stored {counted(len(added), 'new value')}.")
 
 
 def runs(

@@ -2,11 +2,12 @@
 
 import re
 
-from spectrebench._errors import FormatError
 from spectrebench._formats.reading import Reading
-from spectrebench._storage_names import StoragePattern
+from spectrebench._model.errors import FormatError
+from spectrebench._model.schema import to_json
+from spectrebench._model.units import parse_size
+from spectrebench._model.workload_names import StoragePattern
 from spectrebench._system.state import State
-from spectrebench._units import parse_size
 
 _TITLE = re.compile(r"(CrystalDiskMark|KDiskMark) \(?(\d+)((?:\.\d+)+\w*)", re.IGNORECASE)
 _SECTION = re.compile(r"\[(Read|Write|Mix)\\?\](?: Read (\d+)%)?", re.IGNORECASE)
@@ -22,7 +23,7 @@ _DRIVE = re.compile(r"\[([A-Z]): [\d.,]+% \([\d.,]+/([\d.,]+) ?(Gi?B)\)", re.IGN
 
 
 def recognises(text: str) -> bool:
-    return any(_ROW.search(line) for line in _lines(text) if "b/s" in line.lower())
+    return any(_ROW.search(line) for line in _lines(text) if "b/s" in line.lower()) if ":" in text else False
 
 
 def _lines(text: str) -> list[str]:
@@ -70,6 +71,7 @@ def _read_report(title: re.Match[str] | None, lines: list[str]) -> list[Reading]
     size, drive = _FOOTER.search(footer), _DRIVE.search(footer)
     system = re.search(r"\bOS ?: (.+)", footer)
     data = re.search(r"<(0Fill|All 0x00, 0Fill|All 0xFF, 1Fill)>", footer)
+    comment = re.search(r"\bComment ?: (.+)", footer)
     profile = re.search(r"Profile: (\w+)", footer)
     for reading in measured:
         reading.tool, reading.tool_version = tool, title[2] + title[3]
@@ -78,6 +80,8 @@ def _read_report(title: re.Match[str] | None, lines: list[str]) -> list[Reading]
         # KDiskMark's Default profile reports the mean of its passes, and the others the best.
         reading.parameters |= {"profile": profile[1]} if profile and tool == "kdiskmark" else {}
         reading.columns = {"device": f"{drive[1].upper()}: {drive[2]} {drive[3]}"} if drive else {}
+        if comment:
+            reading.columns["labels"] = to_json({"comment": comment[1]})
         reading.state = State(kernel=system[1]) if system else None
         reading.notes += [f"Not run (0.000 MB/s), and left out: {skipped}."] if skipped else []
     return measured

@@ -2,10 +2,10 @@
 
 from xml.etree.ElementTree import Element
 
-from spectrebench._errors import FormatError
 from spectrebench._formats.reading import Reading, xml_documents
 from spectrebench._formats.storage_metrics import Direction, storage_metrics
-from spectrebench._storage_names import StoragePattern
+from spectrebench._model.errors import FormatError
+from spectrebench._model.workload_names import StoragePattern
 
 _PERCENTILES = {"99": "latency_p99", "99.9": "latency_p999"}
 
@@ -53,7 +53,15 @@ def _read_span(profile: Element, span: Element) -> Reading:
         "write_through": targets[0].findtext("WriteThrough") == "true",
         "drive": "+".join(target.findtext("Path") or "" for target in targets),
     }
-    return Reading(pattern.name, metrics, parameters)
+    reading = Reading(pattern.name, metrics, parameters)
+    if 0 < (share := _number(targets[0], "RandomRatio")) < 100:
+        reading.workload += f"-random{share:g}"
+        reading.notes.append(f"{reading.workload} mixes {share:g}% random with sequential I/O, so it has its own name.")
+    for tag in ("Throughput", "ThinkTime"):
+        if limit := max(_number(target, tag) for target in targets):
+            parameters[f"throttle_{tag.lower()}"] = limit
+            reading.notes.append(f"{reading.workload} was throttled, so its throughput shows the limit and not a cost.")
+    return reading
 
 
 def _pattern(profile: Element, target: Element, threads: int) -> StoragePattern:

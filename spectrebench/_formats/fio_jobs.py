@@ -6,15 +6,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from spectrebench._errors import FormatError, InputError
 from spectrebench._formats.reading import Reading
 from spectrebench._formats.storage_metrics import Direction, storage_metrics
-from spectrebench._storage_names import StoragePattern
-from spectrebench._units import parse_size
+from spectrebench._model.errors import FormatError, InputError
+from spectrebench._model.units import parse_size
+from spectrebench._model.workload_names import StoragePattern
 
 PERCENTILES = {99.0: "latency_p99", 99.9: "latency_p999"}
 
 _FAILURE = re.compile(r"fio: (?:terminating on signal \d+|pid=\d+, (?:err=|got signal).*|io_u error.*)")
+# A drive counts merged reads too, so well under half means a cache.
+_FROM_THE_DRIVE = 0.4
+# Bytes and bandwidth are each printed with three digits or more.
+_ROUNDING = 0.011
 _DEPTH_BUCKETS = (1, 2, 4, 8, 16, 32, 64)
 # Options that name, place or log a job, or that its workload's name already holds.
 _INCIDENTAL = re.compile(
@@ -37,6 +41,12 @@ class Job:
     depth_shares: list[float]
     cpu_seconds: float | None
     operations: float
+    #: How many reads it issued.
+    reads: float = 0
+    #: False where the report omits the job's own options, so that `options` may be another job's.
+    options_known: bool = True
+    #: Whether its percentiles leave out the system call that submits.
+    clat_percentiles: bool = True
 
 
 def refuse_failure(text: str) -> None:
@@ -44,8 +54,25 @@ def refuse_failure(text: str) -> None:
         raise FormatError(f"fio failed or was interrupted ({match[0][:200]}), so this is no result. Run it again.")
 
 
-def readings(jobs: list[Job], version: str, time: datetime | None, drive: str | None) -> list[Reading]:
-    """One reading for each distinct job, with its clones added up."""
+def checked_bandwidth(printed: float, from_bytes_and_time: float | None) -> float:
+    """The bandwidth, which must agree with the bytes and the time beside it.
+
+    Some versions lose a carry when they round, and print 13.98 as 13.0. Then bytes and time are right.
+    """
+    if not from_bytes_and_time or abs(printed / from_bytes_and_time - 1) < _ROUNDING:
+        return printed
+    if 0.9 < printed / from_bytes_and_time < 1:
+        return from_bytes_and_time
+    raise FormatError(
+        f"fio's bandwidth of {printed:,.0f} B/s does not follow from its bytes and time, which give "
+        f"{from_bytes_and_time:,.0f} B/s. Save the output unchanged."
+    )
+
+
+def readings(jobs: list[Job], version: str, time: datetime | None, disk_reads: Mapping[str, float]) -> list[Reading]:
+    """One reading for each distinct job, with its clones added up. `disk_reads` has each drive's own count."""
+    drive = "+".join(sorted(disk_reads)) or None
+    cached = disk_reads and sum(disk_reads.values()) < _FROM_THE_DRIVE * sum(job.reads for job in jobs)
     clones: dict[object, list[Job]] = {}
     for job in jobs:
         clones.setdefault((job.name, job.group, tuple(sorted(job.options.items()))), []).append(job)
@@ -54,12 +81,21 @@ def readings(jobs: list[Job], version: str, time: datetime | None, drive: str | 
     concurrent = Counter(job.group for job, _ in found)
     for job, reading in found:
         reading.tool, reading.tool_version, reading.time = "fio", version, time
+        if cached and job.reads:
+            reading.notes.append(f"Most reads came from a cache: {drive} saw far fewer than fio made.")
+        if any(direction.completion_latency_mean for direction in job.directions.values()):
+            reading.metrics = _with_completion_percentiles(reading.metrics) if job.clat_percentiles else reading.metrics
         # Differently named jobs in one report are different tests, not repeats of one.
         if uses[reading.workload] > 1:
             reading.parameters["job"] = job.name
         if concurrent[job.group] > 1:
             reading.parameters["concurrent_jobs"] = concurrent[job.group]
     return [reading for _, reading in found]
+
+
+def _with_completion_percentiles(metrics: dict[str, float]) -> dict[str, float]:
+    """Percentiles of the completion latency under a name that says so."""
+    return {re.sub(r"latency_(?=p\d)", "completion_latency_", metric): value for metric, value in metrics.items()}
 
 
 def _reading(clones: list[Job], drive: str | None) -> Reading:
@@ -84,9 +120,11 @@ def _reading(clones: list[Job], drive: str | None) -> Reading:
         parameters["engine"] = options["ioengine"]
     if path := (options.get("filename", "") if options.get("filename", "").startswith("/dev/") else drive):
         parameters["drive"] = path
-    pattern = _pattern(options, sum(job.threads for job in clones), set(names))
+    threads = sum(job.threads for job in clones)
+    pattern = _pattern(options, threads, set(names)) if first.options_known else None
     if pattern is None:
-        shape = {key: options[key] for key in ("rw", "readwrite", "bs", "iodepth", "numjobs") if key in options}
+        described = ("rw", "readwrite", "bs", "iodepth", "numjobs") if first.options_known else ()
+        shape = {key: options[key] for key in described if key in options}
         note = f"{first.name}: the report does not give one access pattern and block size, so the job keeps its name."
         return Reading(first.name, metrics, parameters | shape, notes=[note])
     return Reading(pattern.name, metrics, parameters | pattern.parameters, notes=_depth_notes(first, pattern))

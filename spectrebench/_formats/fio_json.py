@@ -1,14 +1,15 @@
 """fio's json and json+ output, from 2.x on."""
 
 import json
+import math
 import re
 from datetime import UTC, datetime
 from typing import Any
 
-from spectrebench._errors import FormatError
 from spectrebench._formats import fio_jobs
 from spectrebench._formats.reading import Reading, json_documents
 from spectrebench._formats.storage_metrics import Direction
+from spectrebench._model.errors import FormatError
 
 Json = dict[str, Any]
 
@@ -19,6 +20,14 @@ def recognises(text: str) -> bool:
 
 def read(text: str) -> list[Reading]:
     return [reading for document in documents(text) for reading in _read_document(document)]
+
+
+def read_own(text: str) -> list[Reading]:
+    """`read`, for a run of ours: that has a surer test for cached reads, and no use for completion latency."""
+    readings = [reading for document in documents(text) for reading in _read_document(document | {"disk_util": []})]
+    for reading in readings:
+        reading.metrics = {name: value for name, value in reading.metrics.items() if "completion" not in name}
+    return readings
 
 
 def documents(text: str) -> list[Json]:
@@ -71,18 +80,32 @@ def _read_document(document: Json) -> list[Reading]:
         raise FormatError("fio's report lists no job. Run it again.")
     version = str(document["fio version"]).removeprefix("fio-")
     time = datetime.fromtimestamp(document["timestamp"], UTC) if "timestamp" in document else None
-    drive = "+".join(sorted({disk["name"] for disk in document.get("disk_util", [])})) or None
+    disk_reads = {
+        disk["name"]: disk.get("read_ios", math.inf) + disk.get("read_merges", 0)
+        for disk in document.get("disk_util", [])
+    }
     shared = document.get("global options", {})
     appearances: dict[object, int] = {}
     keys = [(entry["jobname"], entry.get("groupid"), entry.get("hostname")) for entry in entries]
     for key in keys:
         appearances[key] = appearances.get(key, 0) + 1
     jobs = [_job(entry, shared, appearances[key] == 1) for entry, key in zip(entries, keys, strict=True)]
-    return fio_jobs.readings(jobs, version, time, drive)
+    if "client_stats" in document:  # a server sends only some jobs' options, and a job without its own gets no name
+        for job, entry in zip(jobs, entries, strict=True):
+            namesakes = [
+                other for other in entries if other["jobname"] == entry["jobname"] and other.get("job options")
+            ]
+            job.options_known = bool(namesakes) or len({other["jobname"] for other in entries}) == 1
+            job.options = _options(shared, namesakes[0] if namesakes else entry)
+    return fio_jobs.readings(jobs, version, time, disk_reads)
+
+
+def _options(shared: Json, entry: Json) -> dict[str, str]:
+    return {key: str(value) for key, value in (shared | entry.get("job options", {})).items()}
 
 
 def _job(entry: Json, shared: Json, grouped: bool) -> fio_jobs.Job:
-    options = {key: str(value) for key, value in (shared | entry.get("job options", {})).items()}
+    options = _options(shared, entry)
     names = [name for name in ("read", "write", "trim") if entry.get(name, {}).get("io_bytes")]
     if not names and entry.get("mixed", {}).get("io_bytes"):
         names = ["mixed"]
@@ -100,19 +123,27 @@ def _job(entry: Json, shared: Json, grouped: bool) -> fio_jobs.Job:
         operations=sum(
             entry[name].get("total_ios") or entry[name]["iops"] * entry[name]["runtime"] / 1000 for name in names
         ),
+        reads=entry.get("read", {}).get("total_ios", 0),
+        clat_percentiles=not any("percentile" in entry[name].get("lat_ns", {}) for name in names),
     )
 
 
 def _direction(block: Json) -> Direction:
-    latency, per_second = (block["clat_ns"], 1e9) if "clat_ns" in block else (block.get("clat", {}), 1e6)
+    suffix, per_second = ("_ns", 1e9) if "clat_ns" in block else ("", 1e6)
+    submission, completion, total = (block.get(f"{kind}{suffix}", {}) for kind in ("slat", "clat", "lat"))
     percentiles = {
         fio_jobs.PERCENTILES[float(percent)]: value / per_second
-        for percent, value in latency.get("percentile", {}).items()
+        for percent, value in (total.get("percentile") or completion.get("percentile", {})).items()
         if re.fullmatch(r"[\d.]+", percent) and float(percent) in fio_jobs.PERCENTILES and value
     }
+    printed = block["bw_bytes"] if "bw_bytes" in block else block["bw"] * 1024
+    # Before 2.21 `io_bytes` counts KiB, and since then `io_kbytes` does.
+    moved = block["io_bytes"] * (1 if "io_kbytes" in block else 1024)
+    worked_out = 1000 * moved / block["runtime"] if block.get("runtime") else None
     return Direction(
-        throughput=block["bw_bytes"] if "bw_bytes" in block else block["bw"] * 1024,
+        throughput=fio_jobs.checked_bandwidth(printed, worked_out),
         iops=block["iops"],
-        latency_mean=latency.get("mean", 0) / per_second,
+        latency_mean=(total.get("mean") or completion.get("mean", 0)) / per_second,
         percentiles=percentiles,
+        completion_latency_mean=completion.get("mean", 0) / per_second if submission.get("mean") else None,
     )

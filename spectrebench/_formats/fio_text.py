@@ -2,10 +2,10 @@
 
 import re
 
-from spectrebench._errors import FormatError
 from spectrebench._formats import fio_jobs
 from spectrebench._formats.reading import Reading
 from spectrebench._formats.storage_metrics import Direction
+from spectrebench._model.errors import FormatError
 
 _DECLARATION = re.compile(r": \(g=(\d+)\): (rw=.*)")
 _RESULT = re.compile(r": \(groupid=(\d+), jobs=(\d+)\): err= ?(\d+)")
@@ -16,7 +16,7 @@ _NUMBER = r"\s*(\d+(?:\.\d+)?)\s?([kKMGT]?)"
 
 
 def recognises(text: str) -> bool:
-    return bool(_RESULT.search(text)) or "fio: pid=" in text
+    return ("groupid=" in text and bool(_RESULT.search(text))) or "fio: pid=" in text
 
 
 def read(text: str) -> list[Reading]:
@@ -28,7 +28,7 @@ def _runs(text: str) -> list[list[str]]:
     runs: list[list[str]] = [[]]
     has_results = summarised = False
     for line in text.splitlines():
-        result = bool(_RESULT.search(line))
+        result = bool(_RESULT.search(line)) and "All clients" not in line
         if (has_results and _DECLARATION.search(line)) or (summarised and result):
             # A report that follows another with no new start is --status-interval's next total.
             declared = [kept for kept in runs[-1] if _DECLARATION.search(kept) or _VERSION.match(kept)]
@@ -68,8 +68,9 @@ def _read_run(lines: list[str]) -> list[Reading]:
             jobs.append(_job(name, int(header[1]), int(header[2]), dict(options), "\n".join(body)))
     text = "\n".join(lines)
     version = _VERSION.search(text)
-    drive = "+".join(sorted(set(re.findall(r"^ {0,12}([\w-]+): ios=", text, re.MULTILINE)))) or None
-    return fio_jobs.readings(jobs, version[1] if version else "", None, drive)
+    disks = re.findall(r"^ {0,12}([\w-]+): ios=(\d+)/\d+,(?: sectors=\S+)? merge=(\d+)", text, re.MULTILINE)
+    disk_reads = {name: float(int(reads) + int(merged)) for name, reads, merged in disks}
+    return fio_jobs.readings(jobs, version[1] if version else "", None, disk_reads)
 
 
 def _options(declaration: str) -> dict[str, str]:
@@ -105,6 +106,8 @@ def _job(name: str, group: int, threads: int, options: dict[str, str], body: str
         # Per second of the run, on both sides.
         cpu_seconds=(float(cpu[1]) + float(cpu[2])) / 100 * threads,
         operations=iops,
+        reads=int(issued[1]) if (issued := re.search(r"issued[^:]*: total=(?:r=)?(\d+)", body)) else 0,
+        clat_percentiles="clat percentiles" in body,
     )
 
 
@@ -115,17 +118,38 @@ def _direction(text: str) -> Direction:
         raise FormatError("a line of fio's report lacks IOPS or bandwidth. Save the output unchanged.")
     # 2.x writes KB for 1024 bytes; 3.x writes KiB, and kB for 1000.
     binary = bandwidth[3] or text.startswith("io=")
-    mean = re.search(rf"clat \(([num]sec)\): [^\n]{{0,80}}avg={_NUMBER}", text)
-    table = re.search(r"clat percentiles \(([num]sec)\):((?:\n[ \t>]*\|.*)+)", text)
+    table = re.search(r"\bc?lat percentiles \(([num]sec)\):((?:\n[ \t>]*\|.*)+)", text)
     percentiles = {
         fio_jobs.PERCENTILES[float(percent)]: float(value) / _PER_SECOND[table[1]]
         for table in ([table] if table else [])
         for percent, value in re.findall(r"\b(\d+\.\d+)th=\[ *(\d+)\]", table[2])
         if float(percent) in fio_jobs.PERCENTILES
     }
+    printed = float(bandwidth[1]) * _scale(bandwidth[2], 1024 if binary else 1000)
     return Direction(
-        throughput=float(bandwidth[1]) * _scale(bandwidth[2], 1024 if binary else 1000),
+        throughput=fio_jobs.checked_bandwidth(printed, _from_bytes_and_time(text)),
         iops=float(iops[1]) * _scale(iops[2], 1000),
-        latency_mean=float(mean[2]) * _scale(mean[3], 1000) / _PER_SECOND[mean[1]] if mean else None,
+        latency_mean=_mean("lat", text) or _mean("clat", text),
         percentiles=percentiles,
+        completion_latency_mean=_mean("clat", text) if _mean("slat", text) else None,
     )
+
+
+def _mean(kind: str, text: str) -> float | None:
+    mean = re.search(rf"\b{kind} \(([num]sec)\): [^\n]{{0,80}}avg={_NUMBER}", text)
+    return float(mean[2]) * _scale(mean[3], 1000) / _PER_SECOND[mean[1]] if mean else None
+
+
+def _from_bytes_and_time(text: str) -> float | None:
+    """The bandwidth that the rest of the first line gives.
+
+    The bytes can lose their carry too. So where 3.x prints the bandwidth twice and both agree, that stands.
+    """
+    line = text.partition("\n")[0]
+    twice = re.search(rf"BW={_NUMBER}iB/s \({_NUMBER}B/s\)", line)
+    if twice:
+        binary, decimal = float(twice[1]) * _scale(twice[2], 1024), float(twice[3]) * _scale(twice[4], 1000)
+        if abs(binary - decimal) <= 0.01 * decimal:
+            return binary
+    total = re.search(rf"\({_NUMBER}i?B/(\d+)msec\)", line) or re.search(rf"^io={_NUMBER}B.*runt= *(\d+)msec", line)
+    return 1000 * float(total[1]) * _scale(total[2], 1024) / int(total[3]) if total and int(total[3]) else None

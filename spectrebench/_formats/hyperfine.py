@@ -1,14 +1,34 @@
-"""hyperfine's --export-json."""
+"""hyperfine's --export-json and --export-csv."""
 
-from spectrebench._errors import FormatError
-from spectrebench._formats.reading import Reading, json_documents
+import re
+
+from spectrebench._formats.reading import Reading, csv_records, json_documents
+from spectrebench._model.errors import FormatError
+
+_CSV_HEADER = re.compile(r"command\W{1,4}mean\W{1,4}stddev\W{1,4}median")
 
 
 def recognises(text: str) -> bool:
-    return all(key in text for key in ('"results"', '"command"', '"mean"'))
+    is_json = all(key in text for key in ('"results"', '"command"', '"mean"'))
+    return is_json or ("stddev" in text and bool(_CSV_HEADER.search(text)))
 
 
 def read(text: str) -> list[Reading]:
+    return _read_csv(text) if _CSV_HEADER.search(text) else _read_json(text)
+
+
+def _read_csv(text: str) -> list[Reading]:
+    """It has only each command's mean, which is then one value."""
+    found = []
+    for row in csv_records(text, "stddev"):
+        parameters: dict[str, object] = {key: cell for key, cell in row.items() if key.startswith("parameter_")}
+        found.append(
+            Reading(row["command"], {"duration": float(row["mean"].replace(",", "."))}, parameters, "hyperfine")
+        )
+    return found
+
+
+def _read_json(text: str) -> list[Reading]:
     found = []
     for result in (result for document in json_documents(text, "results") for result in document["results"]):
         command = str(result["command"])

@@ -1,36 +1,69 @@
-"""Numbers as people type them: 3487.9, 3.487,9, 3 487,9 or 560 MB/s."""
+"""Numbers as people type them: 3487.9, 3.487,9, 560 MB/s, 95.3k, **12.0** or 15.0 (+22%)."""
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
 from unicodedata import normalize
 
-_MISSING = {"", "-", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "#n/a", "nan", "null", "none"}
-_QUANTITY = re.compile(r"([-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d{1,3})?) ?([^\W\d_][\w/ ]{0,15})?")
+from spectrebench._model import units
+
+_MISSING = re.compile(
+    r"|[-\N{EN DASH}\N{EM DASH}?x]|n/?a|nan|null|none|#[\w/]+[!?]?|dnf|fail(ed)?|error|crash(ed)?|time(d )?out|skipped"
+)
+_EMPHASIS = re.compile(r"^[*_`~\N{ALMOST EQUAL TO}]+|[*_`\N{DAGGER}]+(?= |$)")
+_REMARK = re.compile(r" ?(?:\N{PLUS-MINUS SIGN}|\+/?-) ?[\d.,]+%?| ?[(\[][^()\[\]]*\d[^()\[\]]*[)\]]$")
 _GROUP_SPACE = re.compile(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}(?!\d))")
-_FORMS = {
-    decimal: re.compile(rf"[-+]?(\d*|[1-9]\d{{0,2}}(\{group}\d{{3}})+)(\{decimal}\d*)?([eE][-+]?\d+)?")
-    for decimal, group in (".,", ",.")
-}
+_QUANTITY = re.compile(r"([-+]?[.,]?\d[\d.,]{0,99}(?:[eE][-+]?\d{1,3})?) ?(%|/s|[^\W\d_][\w/ ]{0,15})?")
+_CLOCK = re.compile(r"(?:(\d{1,3})[:h] ?)?(\d{1,3})[:m] ?(\d\d?(?:[.,]\d+)?)s?")
+_PREFIXED = re.compile(r"([kKMG]) ?(.*)")
+_PREFIXES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
+_LOCALES = {".": "en", ",": "de"}
+
+
+class Quantity(NamedTuple):
+    #: Still text unless a workbook gave it, since its decimal mark is not known yet.
+    number: str | float
+    unit: str = ""
+    #: From a suffix such as k.
+    multiplier: float = 1
 
 
 def is_missing(cell: object) -> bool:
-    return cell is None or (isinstance(cell, str) and cell.lower() in _MISSING)
+    return cell is None or (isinstance(cell, str) and bool(_MISSING.fullmatch(cell.lower())))
 
 
-def split(cell: object) -> tuple[str | float, str] | None:
-    """A cell's number, still as text unless a workbook gave it, and its unit."""
+@lru_cache(maxsize=65536, typed=True)
+def split(cell: object) -> Quantity | None:
+    """A cell's number and unit, without emphasis, spread or a remark in brackets. None if it holds no number."""
     if isinstance(cell, int | float) and not isinstance(cell, bool):
-        return float(cell), ""
-    match = _QUANTITY.fullmatch(_GROUP_SPACE.sub("", " ".join(normalize("NFKC", str(cell)).split())))
-    return (match[1], match[2] or "") if match and len(match[1]) < 100 else None
+        return Quantity(float(cell))
+    text = " ".join(normalize("NFKC", str(cell)[:200]).replace("\N{MINUS SIGN}", "-").split())
+    text = _GROUP_SPACE.sub("", _EMPHASIS.sub("", _REMARK.sub("", text)))
+    if clock := _CLOCK.fullmatch(text):
+        hours, minutes, seconds = (float((part or "0").replace(",", ".")) for part in clock.groups())
+        return Quantity(3600 * hours + 60 * minutes + seconds, "s")
+    if not (match := _QUANTITY.fullmatch(text)):
+        return None
+    number, unit = match[1], match[2] or ""
+    prefixed = _PREFIXED.fullmatch(unit)
+    if prefixed and not units.is_unit(unit) and (not prefixed[2] or units.is_unit(prefixed[2])):
+        return Quantity(number, prefixed[2], _PREFIXES[prefixed[1]])
+    return Quantity(number, unit)
 
 
 def parse(number: str | float, decimal: str) -> float | None:
+    """The number under this decimal mark, or None where its digits are not grouped that way."""
     if isinstance(number, float):
         return number
-    if not _FORMS[decimal].fullmatch(number):
+    if ("," if decimal == "." else ".") not in number and number.count(decimal) < 2:
+        return float(number.replace(",", "."))
+    from babel.numbers import NumberFormatError, parse_decimal
+
+    try:
+        return float(parse_decimal(number.removeprefix("+"), locale=_LOCALES[decimal], strict=True))
+    except (NumberFormatError, ArithmeticError):
         return None
-    return float(number.replace("," if decimal == "." else ".", "").replace(",", "."))
 
 
 def decimal_mark(numbers: Iterable[str | float], comma_separated: bool) -> tuple[str, str | None]:

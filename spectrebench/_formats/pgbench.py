@@ -2,11 +2,12 @@
 
 import re
 
-from spectrebench._errors import FormatError
 from spectrebench._formats.reading import Reading
+from spectrebench._model.errors import FormatError
 
 _ABORTED = re.compile(r"Run was aborted|[Cc]lient \d+ (?:script \d+ )?aborted.{0,200}")
 _PROGRESS = re.compile(r"progress: [\d.]+ s, [\d.]+ tps")
+_FEW_FAILURES = 0.05
 _SCRIPTS = {"select only": "ro", "simple update": "rw", "update only pgbench_accounts": "rw", "tpc-b": "tpcb"}
 
 
@@ -81,5 +82,6 @@ def _reading(summary: str, version: str | None) -> Reading:
         reading.notes.append(f"{reading.workload} was rate-limited, so its TPS shows the limit and not a cost.")
     if failed:
         reading.notes.append(f"{reading.workload}: {failed} transactions failed. TPS counts only the others.")
-        parameters["had_failures"] = True
+        if failed > _FEW_FAILURES * transactions(summary):  # that is another test, not a repeat of the clean one
+            parameters["had_failures"] = True
     return reading

@@ -4,9 +4,10 @@ import json
 import re
 from xml.etree.ElementTree import Element
 
-from spectrebench import _units
-from spectrebench._errors import FormatError
 from spectrebench._formats.reading import Reading, xml_documents
+from spectrebench._model import units
+from spectrebench._model.errors import FormatError
+from spectrebench._model.schema import Measurement
 from spectrebench._system.state import Cpu, State, Vulnerabilities
 from spectrebench._system.status import Vulnerability
 
@@ -25,15 +26,25 @@ def read(text: str) -> list[Reading]:
     found = []
     for root in xml_documents(text, "PhoronixTestSuite"):
         states = {system.findtext("Identifier"): _state(system) for system in root.findall("System")}
+        # The first system speaks for the file, since its sides may differ a little, as they do under nosmt.
+        machine = _machine(root.findtext("System/Hardware") or "")
         notes: list[str] = []
         names: set[str] = set()
         readings = [reading for result in root.findall("Result") for reading in _read_result(result, names, notes)]
         for reading in readings:
             reading.state = states.get(reading.columns["config"])
+            if machine:
+                reading.parameters["machine"] = machine
         if readings:
             readings[0].notes = notes
         found += readings
     return found
+
+
+def _machine(hardware: str) -> str:
+    """The hardware without what a boot can change: the clock, the threads and the firmware."""
+    parts = re.findall(r"\b(?:Processor|Motherboard|Disk): ([^,]{1,200})", hardware)
+    return " / ".join(re.sub(r" @ [\d.]+GHz| / \d+ Threads| \([^()]*BIOS\)", "", part) for part in parts)
 
 
 def _state(system: Element) -> State:
@@ -65,7 +76,7 @@ def _read_result(result: Element, names: set[str], notes: list[str]) -> list[Rea
     for suffix in (scale, arguments):
         workload = f"{workload} ({suffix})" if workload in names else workload
     names.add(workload)
-    unit, factor = _units.to_base(scale)
+    unit, factor = units.to_base(scale)
     found = []
     for entry in result.findall("Data/Entry"):
         config, value = entry.findtext("Identifier"), (entry.findtext("Value") or "").strip()
@@ -74,13 +85,13 @@ def _read_result(result: Element, names: set[str], notes: list[str]) -> list[Rea
         if not value:
             notes.append(f"{workload} failed on {config}, and is left out.")
             continue
-        columns = {"config": config, "unit": unit, "higher_is_better": proportion == "HIB"}
+        columns = Measurement(config=config, unit=unit, higher_is_better=proportion == "HIB")
         if not result.findtext("Identifier"):  # install time and size describe no benchmark
             columns["primary"] = False
         found += [
             Reading(
                 workload,
-                {_units.metric_for(scale): float(repeat) * factor},
+                {units.metric_for(scale): float(repeat) * factor},
                 {"arguments": arguments},
                 "phoronix-test-suite",
                 result.findtext("AppVersion"),

@@ -1,19 +1,39 @@
 """What every format's reader returns."""
 
+import csv
 import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from xml.etree.ElementTree import Element
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from spectrebench._errors import FormatError
-from spectrebench._schema import Row, metric_rows, parameter_columns
+from spectrebench._model.errors import FormatError
+from spectrebench._model.schema import Measurement, metric_rows, parameter_columns
 from spectrebench._system.state import State, columns
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Content:
+    """A file's measurements, and how they were read."""
+
+    frame: "pd.DataFrame"
+    #: Such as "the output of fio".
+    format: str
+    is_table: bool = False
+    #: A table's columns that tell tests apart, and those that were kept and do not.
+    parameters: list[str] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    #: The `TableOptions` that had any bearing on it.
+    used: frozenset[str] = frozenset()
 
 
 @dataclass
@@ -29,21 +49,44 @@ class Reading:
     time: datetime | None = None
     notes: list[str] = field(default_factory=list)
     #: Further columns that the file itself settles, such as config, device or unit.
-    columns: Row = field(default_factory=dict)
+    columns: Measurement = field(default_factory=Measurement)
     state: State | None = None
+    #: The unit and direction of each metric whose name does not tell them.
+    units: dict[str, tuple[str, bool | None]] = field(default_factory=dict)
 
-    def rows(self) -> list[Row]:
-        shared = {
-            "workload": self.workload,
-            "tool": self.tool,
-            "tool_version": self.tool_version,
-            "time": self.time,
-            "notes": "\n".join(dict.fromkeys(self.notes)) or None,
-            **parameter_columns(self.parameters),
-            **(columns(self.state) if self.state else {}),
-            **self.columns,
-        }
-        return [row | shared for row in metric_rows(self.metrics)]
+    def rows(self) -> list[Measurement]:
+        shared = Measurement(
+            workload=self.workload,
+            tool=self.tool,
+            tool_version=self.tool_version,
+            time=self.time,
+            notes="\n".join(dict.fromkeys(self.notes)) or None,
+        )
+        shared |= parameter_columns(self.parameters)
+        if self.state:
+            shared |= columns(self.state)
+        rows = metric_rows(self.metrics)
+        for row, metric in zip(rows, self.metrics, strict=True):
+            if metric in self.units:
+                row["unit"], row["higher_is_better"] = self.units[metric]
+        return [row | shared | self.columns for row in rows]
+
+
+def csv_records(text: str, heading: str) -> Iterator[dict[str, str]]:
+    """The rows below each header that has `heading`, whatever surrounds them."""
+    header: list[str] = []
+    separator = ","
+    for line in text.splitlines():
+        if beside_heading := re.search(rf'([,;\t]) *"?{heading}"? *(?:[,;\t]|$)', line):
+            separator, header = beside_heading[1], []
+        try:
+            cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+        except csv.Error as error:
+            raise FormatError(f"its CSV is damaged ({error}). Save the tool's output unchanged.") from error
+        if beside_heading:
+            header = cells
+        elif heading in header and any(cells[1:]) and len(cells) > header.index(heading):
+            yield dict(zip(header, cells, strict=False))
 
 
 def json_documents(text: str, first_key: str) -> Iterator[dict[str, Any]]:

@@ -12,6 +12,8 @@ class Direction:
     iops: float
     latency_mean: float | None = None
     percentiles: Mapping[str, float] = field(default_factory=dict)
+    #: The part of `latency_mean` after the submitting system call, where the tool tells them apart.
+    completion_latency_mean: float | None = None
 
 
 def storage_metrics(directions: Mapping[str, Sequence[Direction]]) -> dict[str, float]:
@@ -27,9 +29,14 @@ def storage_metrics(directions: Mapping[str, Sequence[Direction]]) -> dict[str, 
 def _totals(jobs: Sequence[Direction]) -> dict[str, float]:
     iops = sum(job.iops for job in jobs)
     totals = {"throughput": float(sum(job.throughput for job in jobs)), "iops": float(iops)}
-    if len(jobs) == 1:  # percentiles of several jobs cannot be combined
-        mean = {"latency_mean": jobs[0].latency_mean} if jobs[0].latency_mean else {}
-        return totals | mean | dict(jobs[0].percentiles)
-    if iops and all(job.latency_mean for job in jobs):
-        totals["latency_mean"] = sum((job.latency_mean or 0) * job.iops for job in jobs) / iops
-    return totals
+    means = {
+        "latency_mean": [job.latency_mean for job in jobs],
+        "completion_latency_mean": [job.completion_latency_mean for job in jobs],
+    }
+    for metric, latencies in means.items():
+        if iops and all(latencies):
+            totals[metric] = sum(
+                (latency or 0) * (job.iops / iops) for latency, job in zip(latencies, jobs, strict=True)
+            )
+    # Percentiles of several jobs cannot be combined.
+    return totals | dict(jobs[0].percentiles) if len(jobs) == 1 else totals

@@ -1,6 +1,6 @@
-"""Measurements in, frames out.
+"""Arrays in, numbers out.
 
-`groups` sorts the values into series and `panel` reduces them to one mean for each series and turn.
-`contrast` weighs configs against each other on the strongest basis that the turns allow, for single
-series and, through `summary`, for their geometric mean. `inference` adds intervals and verdicts.
+A `panel` holds one mean for each series and sample. `contrast` weighs configs against each other on the
+strongest basis that the samples allow, `borrowing` steadies its standard errors, and `inference`
+adds intervals, p-values and verdicts.
 """

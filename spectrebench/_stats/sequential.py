@@ -1,19 +1,22 @@
-"""The rule for stopping early: a few planned looks, each with its own share of the error rate."""
+"""Looking at a result more than once: each look gets its own share of the error rate."""
 
 from collections.abc import Mapping
-from typing import Any
 
-# At what fraction of the blocks to look, and the share of the error rate that the look may spend.
-_LOOKS = ((0.2, 0.1), (0.4, 0.35), (0.7, 0.1), (1.0, 0.45))
+#: The block counts after which the result is looked at, each with its share of the error rate.
+Looks = Mapping[int, float]
+
+# At what fraction of the blocks to look, and the look's share. Most is kept for the last, where it buys most power.
+_PLANNED = ((0.2, 0.02), (0.4, 0.18), (0.7, 0.05), (1.0, 0.75))
 _FEWEST_BLOCKS = 3
-DECIDED = frozenset({"slower", "faster", "equivalent"})
+#: What all looks that nobody planned may add to the error rate, together.
+_UNPLANNED_SHARE = 0.2
 
 
 def plan_looks(blocks: int) -> dict[int, float]:
-    """Each look's block count and share. The shares sum to 1, so false alarms stay within the level."""
+    """The looks of an experiment that may stop early. The shares sum to 1."""
     looks: dict[int, float] = {}
     unspent = 0.0
-    for fraction, share in _LOOKS:
+    for fraction, share in _PLANNED:
         unspent += share
         after = round(fraction * blocks)
         if after >= _FEWEST_BLOCKS or after == blocks:
@@ -22,7 +25,18 @@ def plan_looks(blocks: int) -> dict[int, float]:
     return looks
 
 
-def alpha_share(study: Mapping[str, Any], blocks: int) -> float:
-    """The share that holds for a stored study after so many blocks. Between looks, the smallest."""
-    looks: dict[str, float] = study.get("looks") or {}
-    return looks.get(str(blocks), min(looks.values(), default=1.0))
+def extend_looks(looks: Looks, done: int, blocks: int) -> dict[int, float]:
+    """The looks after `blocks` was raised, with `done` blocks already seen.
+
+    What the planned looks have not spent moves to the new end. Where they have spent it all, the new look
+    gets half of what is left of a small reserve, so that looking again and again cannot go on finding things.
+    """
+    spent = {after: share for after, share in looks.items() if after <= done}
+    unspent = sum(looks.values()) - sum(spent.values())
+    reserve = 1 + _UNPLANNED_SHARE - sum(looks.values())
+    return spent | {blocks: unspent or reserve / 2}
+
+
+def alpha_share(looks: Looks, blocks: int) -> float:
+    """The share that holds after so many blocks. Between looks, it is the smallest."""
+    return looks.get(blocks, min(looks.values(), default=1.0))

@@ -1,72 +1,39 @@
-"""Where a store lives, and how its files are named and replaced."""
+"""Where a store lives, and how its files are read and replaced."""
 
-import os
 import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
+from urllib.parse import unquote
 
 import pyarrow as pa
 from pyarrow import fs
 
-from spectrebench._errors import StoreError
-from spectrebench._text import PathLike
+from spectrebench._model.errors import StoreError, StoreUnavailableError
+from spectrebench._model.files import PathLike, local_path, replace_atomically
 
-_STAMP = "%Y%m%dT%H%M%SZ"
-_RUN_FILE = re.compile(r"(\d{8}T\d{6}Z)-([0-9a-f]+)\.([\w-]+)\.([\w-]+)\.([\w-]+)\.parquet")
-
-
-def run_id(started: datetime, tag: str | None = None) -> str:
-    return f"{stamp(started)}-{tag or secrets.token_hex(6)}"
-
-
-def stamp(moment: datetime) -> str:
-    return moment.astimezone(UTC).strftime(_STAMP)
-
-
-def slug(name: object) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", str(name or "").lower())[:40].strip("-") or "none"
-
-
-@dataclass(frozen=True)
-class RunName:
-    """What a file's name tells, so that a filter need not open the file."""
-
-    started: str
-    tag: str
-    host: str
-    config: str
-    suite: str
-
-    @classmethod
-    def parse(cls, name: str) -> "RunName | None":
-        match = _RUN_FILE.fullmatch(name)
-        return cls(*match.groups()) if match else None
-
-
-def run_file(run: str, host: object, config: object, suite: object) -> str:
-    return f"{run}.{slug(host)}.{slug(config)}.{slug(suite)}.parquet"
+# The keys end at the last @, since a secret can hold any character.
+_URI = re.compile(r"(?P<scheme>[a-z][a-z0-9+]+)://(?:(?P<keys>.*)@)?(?P<path>[^?]*)(?P<query>.*)", re.I | re.DOTALL)
+_REFUSAL = re.compile(r"ACCESS_DENIED|INVALID_ACCESS_KEY|SIGNATURE|NO_SUCH_BUCKET|HTTP status 40[0134]|[Pp]ermission")
+_CONNECT_SECONDS, _STALL_SECONDS, _ATTEMPTS = 5, 10, 3
 
 
 def is_uri(location: PathLike) -> bool:
-    return bool(re.match(r"[a-z][a-z0-9+]+://", str(location)))
+    return bool(_URI.fullmatch(str(location)))
 
 
 class Store:
+    """A folder, or a place on any file system that pyarrow opens."""
+
     def __init__(self, location: PathLike) -> None:
-        # A URI can carry keys, which must stay out of messages.
-        self.name = re.sub(r"(?<=://)[^?]*@|\?.*", "", str(location)) if is_uri(location) else str(location)
+        uri = _URI.fullmatch(str(location))
+        #: For messages. A URI can carry keys, which are left out.
+        self.name = f"{uri['scheme'].lower()}://{uri['path']}" if uri else str(location)
         try:
-            if is_uri(location):
-                self.filesystem, self.root = fs.FileSystem.from_uri(str(location))
-            else:
-                self.filesystem = fs.LocalFileSystem()
-                self.root = Path(location).expanduser().absolute().as_posix()
+            self.filesystem, self.root = _open(uri) if uri else (fs.LocalFileSystem(), _absolute(location))
         except (pa.ArrowException, OSError) as error:
-            cause = str(error).replace(str(location), self.name)
+            cause = re.sub(r"(?s)(?<=://).*@", "", str(error))
             raise StoreError(f"Cannot open the store {self.name}: {cause}") from None
         self.local = isinstance(self.filesystem, fs.LocalFileSystem)
 
@@ -78,16 +45,20 @@ class Store:
         try:
             yield
         except OSError as error:
-            raise StoreError(
-                f"Cannot {action} the store {self.name}: {error.strerror or error}. "
-                "Check its path, its permissions and the free space."
-            ) from error
+            problem = f"Cannot {action} the store {self.name}: {str(error.strerror or error).rstrip('.')}."
+            if self.local:
+                raise StoreError(f"{problem} Check its path, its permissions and the free space.") from error
+            if _REFUSAL.search(str(error)):
+                raise StoreError(
+                    f"{problem} Check the bucket, and that the keys may list, read, write and delete."
+                ) from error
+            raise StoreUnavailableError(f"{problem} Its server is down, busy or stalled. Try again later.") from error
 
     def exists(self) -> bool:
         with self.failing_as("read"):
             return bool(self.filesystem.get_file_info(self.root).type == fs.FileType.Directory)
 
-    def run_files(self) -> list[str]:
+    def parquet_files(self) -> list[str]:
         with self.failing_as("read"):
             entries = self.filesystem.get_file_info(fs.FileSelector(self.root, allow_not_found=True))
         names = (entry.base_name for entry in entries if entry.is_file)
@@ -97,40 +68,60 @@ class Store:
         """Fail now, not after the first measurement."""
         name = f"_partial-{secrets.token_hex(6)}"
         self.write(name, b"")
-        with self.failing_as("write to"):
-            self.filesystem.delete_file(self.path(name))
+        self.delete(name)
+
+    def read(self, name: str) -> bytes | None:
+        """A file's content, or None if it is gone."""
+        with self.failing_as("read"), suppress(FileNotFoundError):
+            if self.local:
+                with open(self.path(name), "rb", buffering=0) as file:  # noqa: PTH123 (thousands of times)
+                    return file.read()
+            with self.filesystem.open_input_stream(self.path(name), compression=None) as stream:
+                return bytes(stream.read())
+        return None
 
     def write(self, name: str, data: bytes) -> None:
         """Make `name` hold `data`, wholly or not at all."""
         with self.failing_as("write to"):
             if self.local:
-                self._replace_on_disk(Path(self.path(name)), data)
-            elif self.filesystem.type_name in ("s3", "gcs"):  # an object appears whole when it is closed
-                self._upload(self.path(name), data)
-            else:
-                partial = self.path(f"_partial-{secrets.token_hex(6)}")
+                Path(self.path(name)).parent.mkdir(parents=True, exist_ok=True)
+                replace_atomically(Path(self.path(name)), data)
+                return
+            # pyarrow commits whatever an abandoned upload holds, even nothing. So it never goes to the real name.
+            partial = self.path(f"_partial-{secrets.token_hex(6)}")
+            if self.filesystem.type_name not in ("s3", "gcs"):
                 self.filesystem.create_dir(self.path(name).rpartition("/")[0])
-                self._upload(partial, data)
-                self.filesystem.move(partial, self.path(name))
-
-    def _upload(self, path: str, data: bytes) -> None:
-        with self.filesystem.open_output_stream(path, compression=None) as stream:
-            stream.write(data)
-
-    def _replace_on_disk(self, path: Path, data: bytes) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f"_partial-{secrets.token_hex(6)}")
-        try:
-            with partial.open("wb") as stream:
+            with self.filesystem.open_output_stream(partial, compression=None) as stream:
                 stream.write(data)
-                stream.flush()
-                os.fsync(stream.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-        with suppress(OSError):  # Windows cannot open a folder
-            folder = os.open(path.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+            self.filesystem.move(partial, self.path(name))
+
+    def delete(self, name: str) -> None:
+        with self.failing_as("delete from"), suppress(FileNotFoundError):
+            self.filesystem.delete_file(self.path(name))
+
+    def delete_folder(self, name: str) -> None:
+        with self.failing_as("delete from"), suppress(FileNotFoundError):
+            self.filesystem.delete_dir(self.path(name))
+
+
+def _absolute(folder: PathLike) -> str:
+    return local_path(folder).absolute().as_posix()
+
+
+def _open(uri: re.Match[str]) -> tuple[fs.FileSystem, str]:
+    scheme = uri["scheme"].lower()
+    if scheme != "s3":
+        filesystem, root = fs.FileSystem.from_uri(scheme + uri[0][len(scheme) :])
+        return filesystem, root
+    # A URI cannot set time limits, so the file system is made again from the options that it gave.
+    plain, root = fs.FileSystem.from_uri(f"s3://{uri['path']}{uri['query']}")
+    _, (options,) = plain.__reduce__()
+    if uri["keys"]:
+        access_key, _, secret_key = uri["keys"].partition(":")
+        options |= {"access_key": unquote(access_key), "secret_key": unquote(secret_key), "session_token": None}
+    options |= {
+        "connect_timeout": _CONNECT_SECONDS,
+        "request_timeout": _STALL_SECONDS,
+        "retry_strategy": fs.AwsStandardS3RetryStrategy(max_attempts=_ATTEMPTS),
+    }
+    return fs.S3FileSystem(**options), root

@@ -1,151 +1,179 @@
-"""Loading, listing and removing runs."""
+"""A store's files as one table, with every file checked."""
 
-from collections.abc import Iterable, Mapping
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from datetime import datetime
+from functools import partial
 
-import pandas as pd
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from spectrebench._errors import InputError, StoreError
-from spectrebench._frames import to_frame
-from spectrebench._schema import FORMAT_VERSION, SCHEMA
-from spectrebench._store.location import RunName, Store, slug, stamp
-from spectrebench._store.writing import raw_folder
-from spectrebench._text import PathLike, listing
-
-Names = str | Iterable[str] | None
+from spectrebench._model.errors import StoreError, StoreUnavailableError, warn
+from spectrebench._model.schema import FORMAT_VERSION, SCHEMA
+from spectrebench._model.words import listing
+from spectrebench._store import cache, checksum
+from spectrebench._store.location import Store
+from spectrebench._store.names import RunName
 
 _TEXT = [field.name for field in SCHEMA if field.type == pa.string()]
-# These repeat kilobytes in every row, so a large store loads them as categories.
-_BULKY = ["vulnerabilities", "cpu_flags", "cmdline", "study"]
+#: The schema with all text as categories. Some columns repeat kilobytes in every row.
+COMPACT_SCHEMA = pa.schema(
+    [field.with_type(pa.dictionary(pa.int32(), pa.string())) if field.name in _TEXT else field for field in SCHEMA]
+)
 # Joining small files as they arrive lets the next ones reuse their memory.
 _FILES_AT_ONCE = 100
+_REMOTE_READERS = 8
+# A server can answer with parts of two versions while a run replaces its file.
+_REMOTE_ATTEMPTS = 8
 
 
-def load(
-    store: PathLike = "results",
-    *,
-    host: Names = None,
-    config: Names = None,
-    suite: Names = None,
-    since: datetime | str | None = None,
-    until: datetime | str | None = None,
-) -> pd.DataFrame:
-    """The measurements in a store: a folder, or a URI such as `s3://bucket/results`.
-
-    `host`, `config` and `suite` take a name or several. `since` and `until` keep the runs that
-    started at or after, and before, a time (UTC unless it says otherwise). Files that the
-    filters rule out are not opened.
-    """
-    source = Store(store)
-    wanted = {
-        column: [names] if isinstance(names, str) else list(names)
-        for column, names in {"host": host, "config": config, "suite": suite}.items()
-        if names is not None
-    }
-    window = (_stamp(since, "since") or "", _stamp(until, "until") or "~")
-    names = [name for name in _existing_files(source) if _may_match(name, wanted, window)]
-    table = read_files(source, names, _BULKY)
-    for column, values in wanted.items():
-        table = table.filter(pc.is_in(table[column], pa.array(values, pa.string())))
-    if since is not None or until is not None:
-        table = table.filter((pc.field("run") >= window[0]) & (pc.field("run") < window[1]))
-    return to_frame(table)
-
-
-def load_compact(store: PathLike) -> pd.DataFrame:
-    """A whole store with all text as categories, which is how `compare` works fastest."""
-    source = Store(store)
-    return to_frame(read_files(source, _existing_files(source), _TEXT))
-
-
-def _existing_files(store: Store) -> list[str]:
-    names = store.run_files()
-    if not names and not store.exists():
-        raise StoreError(f"There is no store at {store.name}. Check the path, or run or import something first.")
-    return names
-
-
-def _stamp(moment: datetime | str | None, option: str) -> str | None:
-    try:
-        return None if moment is None else stamp(pd.to_datetime(moment, utc=True, format="ISO8601"))
-    except ValueError as error:
-        raise InputError(f"{option} is {moment!r}. Write it like 2026-01-31 or 2026-01-31T14:00.") from error
-
-
-def _may_match(file: str, wanted: Mapping[str, list[str]], window: tuple[str, str]) -> bool:
-    name = RunName.parse(file)
-    return name is None or (
-        window[0] <= name.started < window[1]
-        and all(getattr(name, column) in map(slug, values) for column, values in wanted.items())
-    )
-
-
-def read_files(store: Store, names: list[str], categorical: list[str]) -> pa.Table:
-    coded = pa.dictionary(pa.int32(), pa.string())
-    schema = pa.schema([field.with_type(coded) if field.name in categorical else field for field in SCHEMA])
-    file_format = ds.ParquetFileFormat(
-        read_options=ds.ParquetReadOptions(dictionary_columns=categorical),
-        default_fragment_scan_options=ds.ParquetFragmentScanOptions(pre_buffer=not store.local),
-    )
-    paths = [store.path(name) for name in names]
-    batches = (paths[start : start + _FILES_AT_ONCE] for start in range(0, len(paths) or 1, _FILES_AT_ONCE))
-    try:
-        table = pa.concat_tables(
-            ds.FileSystemDataset.from_paths(batch, schema, file_format, store.filesystem).to_table().combine_chunks()
-            for batch in batches
+def run_files(store: Store) -> list[str]:
+    """The files that hold runs. Any other Parquet file, such as an exported frame, is left out with a warning."""
+    names = store.parquet_files()
+    renamed = [name for name in names if not RunName.parse(name)]
+    runs = {name.partition(".")[0] for name in names} if renamed else set()
+    strangers = []
+    for name in renamed:
+        run = _run_of_renamed_file(store, name)
+        if run is None or run in runs:
+            strangers.append(name)
+        runs.add(run or "")
+    if strangers:
+        warn(
+            f"Left out, since it is an export or a copy and not a run of its own: {listing(strangers)} in the store "
+            f"{store.name}. Move it out, and `import` it if it holds other results."
         )
-    except (pa.ArrowException, OSError) as error:
-        _name_the_fault(store, names)
-        raise StoreError(f"Cannot read the store {store.name}: {error}") from error
-    if pc.unique(table["format_version"]).to_pylist() not in ([FORMAT_VERSION], []):
-        _name_the_fault(store, names)
-    return table
+    return [name for name in names if name not in strangers]
 
 
-def _name_the_fault(store: Store, names: list[str]) -> None:
-    for name in names:
-        where = f"{name} in the store {store.name}"
-        try:
-            with store.filesystem.open_input_file(store.path(name)) as stream:
-                table = pq.ParquetFile(stream).read()
-        except (pa.ArrowException, OSError) as error:
-            raise StoreError(
-                f"{where} is damaged ({error}). Restore it, or delete it with `spectrebench remove`."
-            ) from error
-        if "format_version" not in table.column_names:
-            raise StoreError(f"{where} was not written by spectrebench. Move it out, and `import` it.")
-        if newer := set(table["format_version"].to_pylist()) - {FORMAT_VERSION}:
-            raise StoreError(
-                f"{where} has format {listing(newer)}, and this spectrebench reads format {FORMAT_VERSION}. "
-                "Upgrade spectrebench."
-            )
+def _run_of_renamed_file(store: Store, name: str) -> str | None:
+    table = _decode_one(store, name, store.read(name) or b"")
+    metadata = table.schema.metadata or {}
+    is_ours = b"spectrebench.format_version" in metadata and b"pandas" not in metadata and "run" in table.column_names
+    runs = table["run"].unique().to_pylist() if is_ours else []
+    return str(runs[0]) if len(runs) == 1 else None
 
 
-def list_runs(store: PathLike = "results") -> pd.DataFrame:
-    """One row for each run: when, where and what, with its counts of measurements and failures."""
-    frame = load(store)
-    frame = frame.assign(failed=frame["error"].notna(), measured=frame["primary"] & frame["error"].isna())
-    firsts = {name: (name, "first") for name in ("config", "suite", "host", "device", "boot", "block", "origin")}
-    runs = frame.groupby("run").agg(
-        time=("time", "min"), **firsts, measured=("measured", "sum"), failed=("failed", "sum")
+def read_files(store: Store, names: list[str]) -> pa.Table:
+    """The rows of these files, in their order and in `COMPACT_SCHEMA`."""
+    if store.local:
+        contents = [_checked_content(store, name) for name in names]
+    else:
+        with ThreadPoolExecutor(_REMOTE_READERS) as pool:
+            contents = list(pool.map(partial(_checked_content, store), names))
+    files = {name: data for name, data in zip(names, contents, strict=True) if data is not None}
+    if store.local and len(files) >= cache.WORTHWHILE:
+        return _through_cache(store, files)
+    return _decode(store, files)[0]
+
+
+def _checked_content(store: Store, name: str) -> bytes | None:
+    for attempt in range(0 if store.local else _REMOTE_ATTEMPTS - 1):
+        with suppress(*([StoreUnavailableError] if attempt < 1 else [])):
+            if (data := store.read(name)) is None or _is_whole(data):
+                return data
+        time.sleep(0.05 * attempt)
+    data = store.read(name)
+    if data is not None and not _is_whole(data):
+        raise _damaged(store, name, "its checksum or its end is wrong")
+    return data
+
+
+def _is_whole(data: bytes) -> bool:
+    return data.endswith(b"PAR1") and checksum.is_intact(data)
+
+
+def _damaged(store: Store, name: str, cause: object) -> StoreError:
+    return StoreError(
+        f"{name} in the store {store.name} is damaged ({cause}). Restore it, or delete it with `spectrebench remove`."
     )
-    return runs.reset_index()
 
 
-def remove_run(run: str, store: PathLike = "results") -> None:
-    """Delete one run and its raw output. `run` is its id, as `list_runs` shows it, or its file's name."""
-    source = Store(store)
-    for file in _existing_files(source):
-        identity = file.partition(".")[0]
-        if RunName.parse(file) and run in (identity, file):
-            with source.failing_as("delete from"):
-                source.filesystem.delete_file(source.path(file))
-                with suppress(FileNotFoundError):
-                    source.filesystem.delete_dir(source.path(raw_folder(identity)))
-            return
-    raise InputError(f"The store {source.name} has no run {run!r}. `spectrebench runs` lists them.")
+def _through_cache(store: Store, files: dict[str, bytes]) -> pa.Table:
+    table, entries = cache.read_cache(store, COMPACT_SCHEMA)
+    identities = {name: cache.identity(data) for name, data in files.items()}
+    missing = {
+        name: data for name, data in files.items() if name not in entries or entries[name].identity != identities[name]
+    }
+    if missing:
+        decoded, counts = _decode(store, missing)
+        first_rows = len(table) + np.cumsum([0, *counts])
+        for name, first_row, rows in zip(missing, first_rows.tolist(), counts, strict=False):
+            entries[name] = cache.Entry(identities[name], first_row, rows)
+        table = pa.concat_tables([table, decoded]).combine_chunks()
+    if len(missing) >= cache.WORTHWHILE // 4:
+        present = {name: entries[name] for name in store.parquet_files() if name in entries}
+        cache.write_cache(store, *_compacted(table, present))
+    return _compacted(table, {name: entries[name] for name in files})[0]
+
+
+def _compacted(table: pa.Table, entries: dict[str, cache.Entry]) -> tuple[pa.Table, dict[str, cache.Entry]]:
+    """Only these entries' rows, in their order."""
+    counts = np.array([entry.rows for entry in entries.values()], np.int64)
+    starts = counts.cumsum() - counts
+    shifts = np.array([entry.first_row for entry in entries.values()], np.int64) - starts
+    if counts.sum() == len(table) and not shifts.any():
+        return table, entries
+    moved = {
+        name: entry._replace(first_row=start)
+        for (name, entry), start in zip(entries.items(), starts.tolist(), strict=True)
+    }
+    return table.take(np.arange(counts.sum()) + np.repeat(shifts, counts)), moved
+
+
+def _decode(store: Store, files: dict[str, bytes]) -> tuple[pa.Table, list[int]]:
+    """The files' rows, and how many each has."""
+    names = list(files)
+
+    def decode_some(start: int) -> tuple[pa.Table, list[int]]:
+        tables = [_as_run(store, name, files[name]) for name in names[start : start + _FILES_AT_ONCE]]
+        return pa.concat_tables(tables).combine_chunks(), [len(table) for table in tables]
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        parts = list(pool.map(decode_some, range(0, len(names), _FILES_AT_ONCE)))
+    table = pa.concat_tables([COMPACT_SCHEMA.empty_table(), *(table for table, _ in parts)]).combine_chunks()
+    counts = [count for _, some in parts for count in some]
+    versions = table["format_version"].fill_null(0).to_numpy()
+    if (foreign := np.flatnonzero(versions != FORMAT_VERSION)).size:
+        name = names[np.searchsorted(np.cumsum(counts), foreign[0], side="right")]
+        raise _other_format(store, name, versions[foreign[0]])
+    return table, counts
+
+
+def _decode_one(store: Store, name: str, data: bytes, as_categories: list[str] | None = None) -> pa.Table:
+    try:
+        return pq.ParquetFile(pa.BufferReader(data), read_dictionary=as_categories).read(use_threads=False)
+    except (pa.ArrowException, OSError, KeyError) as error:
+        raise _damaged(store, name, error) from error
+
+
+def _as_run(store: Store, name: str, data: bytes) -> pa.Table:
+    with suppress(StoreError):
+        table = _decode_one(store, name, data, _TEXT)
+        if table.schema.equals(COMPACT_SCHEMA):
+            return table
+    table = _decode_one(store, name, data)  # another tool has rewritten it, or a later spectrebench wrote it
+    if "format_version" not in table.column_names:
+        raise StoreError(
+            f"{name} in the store {store.name} was not written by spectrebench. Move it out, and `import` it."
+        )
+    if newer := set(table["format_version"].to_pylist()) - {FORMAT_VERSION}:
+        raise _other_format(store, name, listing(newer))
+    try:
+        return table.select(SCHEMA.names).cast(SCHEMA).cast(COMPACT_SCHEMA)
+    except (pa.ArrowException, KeyError) as error:
+        raise _damaged(store, name, error) from error
+
+
+def _other_format(store: Store, name: str, version: object) -> StoreError:
+    return StoreError(
+        f"{name} in the store {store.name} has format {version}, and this spectrebench reads format "
+        f"{FORMAT_VERSION}. Upgrade spectrebench."
+    )
+
+
+def with_plain_text(table: pa.Table, except_for: tuple[str, ...] = ()) -> pa.Table:
+    """A compact table with its categories as text again."""
+    fields = [COMPACT_SCHEMA.field(field.name) if field.name in except_for else field for field in SCHEMA]
+    return table.cast(pa.schema(fields, SCHEMA.metadata))

@@ -1,29 +1,66 @@
-"""The mitigations that boot parameters switch, and how to see that one is really running.
+"""The mitigations: how to see that one is really running, how to switch it, and what it guards against.
 
 Status is not cost: "Vulnerable: Safe RET, no microcode" still runs the mitigation, and
 "Mitigation: TSX disabled" runs nothing. So each entry names the wording of its mechanism.
+The attack vectors are those of Linux 7.2's attack_vector_controls.rst.
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
 
 from spectrebench._system.state import State
 
 
-@dataclass(frozen=True)
+class Vector(StrEnum):
+    """Who attacks whom, in the kernel's own names."""
+
+    USER_KERNEL = "user_kernel"
+    USER_USER = "user_user"
+    GUEST_HOST = "guest_host"
+    GUEST_GUEST = "guest_guest"
+    CROSS_THREAD = "cross_thread"
+
+
+_INTO_THE_KERNEL = frozenset({Vector.USER_KERNEL, Vector.GUEST_HOST})
+_BETWEEN_PEERS = frozenset({Vector.USER_USER, Vector.GUEST_GUEST})
+_ANY_BOUNDARY = _INTO_THE_KERNEL | _BETWEEN_PEERS
+_THREADS = frozenset({Vector.CROSS_THREAD})
+_NEVER = "(?!)"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Mitigation:
     name: str
     #: Sysfs files that report it. Several share one entry where they share one mechanism.
-    files: tuple[str, ...]
-    mechanism: str
-    #: x86 parameters that together turn it off.
+    files: tuple[str, ...] = ()
+    #: What a file says while it runs.
+    mechanism: str = _NEVER
+    #: The x86 parameters that together turn it off.
     off: tuple[str, ...]
-    #: Every parameter that asks for it to be off, and to be on.
-    asks_off: str
-    asks_on: str = "(?!)"
+    #: Patterns for further parameters that ask for it to be off, and for those that ask for it to be on.
+    also_off: str = _NEVER
+    asks_on: str = _NEVER
+    #: CPU flags that show it running.
     flags: tuple[str, ...] = ()
+    #: It may go only when none of these needs protection.
+    vectors: frozenset[Vector] = frozenset()
+    cves: tuple[str, ...] = ()
+    #: What an attacker can do without it.
+    exposes: str = ""
+
+    def is_asked_off_by(self, parameter: str) -> bool:
+        return parameter in self.off or bool(re.fullmatch(self.also_off, parameter))
+
+    def is_asked_on_by(self, parameter: str) -> bool:
+        return bool(re.fullmatch(self.asks_on, parameter))
 
     def is_active(self, state: State) -> bool:
+        if self.name == "smt":
+            return bool(state.smt)
+        if is_arm(state) and self.name in _ARM_EVIDENCE and _ARM_EVIDENCE[self.name](state):
+            return True
         texts = (state.vulnerabilities[file].text for file in self.files)
         return any(flag in state.cpu.flags for flag in self.flags) or any(
             re.search(self.mechanism, text) for text in texts
@@ -36,76 +73,247 @@ class Mitigation:
         lines = [f"{file} reads {state.vulnerabilities[file].text or 'nothing'!r}" for file in self.files]
         if self.flags:
             lines.append(f"the {self.flags[0]} flag is {'set' if self.flags[0] in state.cpu.flags else 'absent'}")
-        return " and ".join(lines)
+        if self.name == "pti" and _kpti_in_log(state):
+            lines.append("the kernel's log reports page table isolation")
+        return " and ".join(lines) or f"SMT is {'active' if state.smt else 'not active'}"
 
 
-def _simple(name: str, file: str, mechanism: str, asks_on: str) -> Mitigation:
-    return Mitigation(name, (file,), mechanism, (f"{file}=off",), f"{file}=off", f"{file}=({asks_on})")
+def _kpti_in_log(state: State) -> bool:
+    return any(
+        re.search("detected: Kernel page table isolation|isolation forced ON", line) for line in state.kernel_log
+    )
 
 
+# On arm64, sysfs can say "Not affected" while KASLR forces KPTI on, and "via prctl" while SSBD is forced on.
+_ARM_EVIDENCE: dict[str, Callable[[State], bool]] = {
+    "pti": _kpti_in_log,
+    "store_bypass": lambda state: state.process.get("store_bypass") in ("thread force mitigated", "globally mitigated"),
+}
 _BUFFER_FILES = ("mds", "tsx_async_abort", "mmio_stale_data", "reg_file_data_sampling")
-_BUFFERS = f"({'|'.join(_BUFFER_FILES)})"
 
 MITIGATIONS = (
     Mitigation(
-        "pti",
-        ("meltdown",),
-        "PTI|RFI Flush",
-        ("nopti",),
-        "nopti|pti=off|kpti=(0|off)|no_rfi_flush",
-        "pti=on|kpti=(1|on)",
+        name="pti",
+        files=("meltdown",),
+        mechanism="PTI|RFI Flush",
+        off=("nopti",),
+        also_off="pti=off|kpti=(0|off)|no_rfi_flush",
+        asks_on="pti=on|kpti=(1|on)",
         flags=("pti", "kaiser"),
-    ),
-    Mitigation("spectre_v1", ("spectre_v1",), "^Mitigation.*swapgs", ("nospectre_v1",), "nospectre_v1"),
-    Mitigation(
-        "spectre_v2",
-        ("spectre_v2",),
-        r"^Mitigation[:;] (?!CSV2(, but|$)|etokens)|^Vulnerable: ",
-        ("nospectre_v2",),
-        "nospectre_v2|spectre_v2=off",
-        "spectre_v2=(on|retpoline.*|e?ibrs.*)",
+        vectors=frozenset({Vector.USER_KERNEL}),
+        cves=("CVE-2017-5754",),
+        exposes="Any program can read the kernel's memory, and so all memory (Meltdown).",
     ),
     Mitigation(
-        "buffer_clearing",
-        _BUFFER_FILES,
-        "Clear (CPU buffers|Register File)",
-        tuple(f"{file}=off" for file in _BUFFER_FILES),
-        f"{_BUFFERS}=off",
-        f"{_BUFFERS}=(on|full.*)",
+        name="spectre_v1",
+        files=("spectre_v1",),
+        mechanism="^Mitigation.*swapgs",
+        off=("nospectre_v1",),
+        vectors=frozenset({Vector.USER_KERNEL}),
+        cves=("CVE-2017-5753", "CVE-2019-1125"),
+        exposes="A program can leak kernel memory through the kernel's entry code (swapgs).",
     ),
     Mitigation(
-        "store_bypass",
-        ("spec_store_bypass",),
-        "Bypass disabled$|barrier",
-        ("spec_store_bypass_disable=off",),
-        "spec_store_bypass_disable=off|nospec_store_bypass_disable|ssbd=force-off",
-        "spec_store_bypass_disable=on|ssbd=force-on",
+        name="spectre_v2",
+        files=("spectre_v2",),
+        mechanism=r"^Mitigation[:;] (?!CSV2(, but|$)|etokens)|^Vulnerable: ",
+        off=("nospectre_v2",),
+        also_off="spectre_v2=off",
+        asks_on="spectre_v2=(on|retpoline.*|e?ibrs.*)",
+        vectors=_INTO_THE_KERNEL,
+        cves=("CVE-2017-5715",),
+        exposes="A program or a guest can steer the kernel's indirect branches, and leak its memory.",
     ),
-    _simple("retbleed", "retbleed", r"^Mitigation[:;] (untrained|IBPB|Stuffing)", "unret.*|ibpb.*|stuff"),
-    _simple("srso", "spec_rstack_overflow", r"(?<!no )[Ss]afe RET|IBPB", "safe-ret|ibpb.*"),
-    _simple("gds", "gather_data_sampling", r"^Mitigation[:;] (Microcode$|AVX)", "force"),
-    _simple("srbds", "srbds", r"^Mitigation[:;] Microcode", "(?!)"),
-    _simple("its", "indirect_target_selection", "thunks|Stuffing", "on|force|stuff"),
-    _simple("tsa", "tsa", "Clear CPU buffers", "on|user|vm"),
-    _simple("vmscape", "vmscape", "IBPB before", "ibpb|force"),
+    Mitigation(
+        name="spectre_v2_user",
+        files=("spectre_v2",),
+        mechanism=r"(IBPB|STIBP):? (conditional|always-on|forced)",
+        off=("spectre_v2_user=off",),
+        vectors=_BETWEEN_PEERS | _THREADS,
+        cves=("CVE-2017-5715",),
+        exposes="A program or a guest can steer another's indirect branches, even one that asked for protection.",
+    ),
+    Mitigation(
+        name="bhi",
+        files=("spectre_v2",),
+        mechanism=r"BHI:? (SW loop|BHI_DIS_S|Syscall hardening)",
+        off=("spectre_bhi=off",),
+        vectors=_INTO_THE_KERNEL,
+        cves=("CVE-2022-0001", "CVE-2024-2201"),
+        exposes="A program or a guest can steer the kernel's branches through their history, in spite of eIBRS.",
+    ),
+    Mitigation(
+        name="buffer_clearing",
+        files=_BUFFER_FILES,
+        mechanism="Clear (CPU buffers|Register File)",
+        off=tuple(f"{file}=off" for file in _BUFFER_FILES),
+        asks_on=f"({'|'.join(_BUFFER_FILES)})=(on|full.*)",
+        vectors=_ANY_BOUNDARY | _THREADS,
+        cves=(
+            *("CVE-2018-12126", "CVE-2018-12127", "CVE-2018-12130", "CVE-2019-11091", "CVE-2019-11135"),
+            *("CVE-2022-21123", "CVE-2022-21125", "CVE-2022-21166", "CVE-2023-28746"),
+        ),
+        exposes="Any code can sample what the kernel, other programs and guests left in the CPU's buffers.",
+    ),
+    Mitigation(
+        name="store_bypass",
+        files=("spec_store_bypass",),
+        mechanism="Bypass disabled$|barrier",
+        off=("spec_store_bypass_disable=off",),
+        also_off="nospec_store_bypass_disable|ssbd=force-off",
+        asks_on="spec_store_bypass_disable=on|ssbd=force-on",
+        vectors=frozenset({Vector.USER_USER}),
+        cves=("CVE-2018-3639",),
+        exposes="Sandboxed code, such as a web page's script, can read the rest of its process.",
+    ),
+    Mitigation(
+        name="l1tf",
+        files=("l1tf",),
+        mechanism="cache flushes",
+        off=("l1tf=off",),
+        vectors=_INTO_THE_KERNEL | _THREADS,
+        cves=("CVE-2018-3620", "CVE-2018-3646"),
+        exposes="A guest can read the host's and other guests' data in the L1 cache. PTE inversion stays on.",
+    ),
+    Mitigation(
+        name="retbleed",
+        files=("retbleed",),
+        mechanism=r"^Mitigation[:;] (untrained|IBPB|Stuffing|IBRS)",
+        off=("retbleed=off",),
+        asks_on="retbleed=(unret.*|ibpb.*|stuff)",
+        vectors=_INTO_THE_KERNEL | _THREADS,
+        cves=("CVE-2022-29900", "CVE-2022-29901"),
+        exposes="A program or a guest can steer the kernel's returns, and leak its memory.",
+    ),
+    Mitigation(
+        name="srso",
+        files=("spec_rstack_overflow",),
+        mechanism=r"(?<!no )[Ss]afe RET|IBPB|Reduced Speculation",
+        off=("spec_rstack_overflow=off",),
+        asks_on="spec_rstack_overflow=(safe-ret|ibpb.*)",
+        vectors=_ANY_BOUNDARY,
+        cves=("CVE-2023-20569",),
+        exposes="A program or a guest can poison the return predictor, and leak the kernel's memory (Inception).",
+    ),
+    Mitigation(
+        name="gds",
+        files=("gather_data_sampling",),
+        mechanism=r"^Mitigation[:;] (Microcode$|AVX)",
+        off=("gather_data_sampling=off",),
+        asks_on="gather_data_sampling=force",
+        vectors=_ANY_BOUNDARY | _THREADS,
+        cves=("CVE-2022-40982",),
+        exposes="Any code can sample the vector registers of others on its core, keys included (Downfall).",
+    ),
+    Mitigation(
+        name="srbds",
+        files=("srbds",),
+        mechanism=r"^Mitigation[:;] Microcode",
+        off=("srbds=off",),
+        vectors=_ANY_BOUNDARY,
+        cves=("CVE-2020-0543",),
+        exposes="Any code can read the random numbers that RDRAND and RDSEED give to other cores.",
+    ),
+    Mitigation(
+        name="its",
+        files=("indirect_target_selection",),
+        mechanism="thunks|Stuffing",
+        off=("indirect_target_selection=off",),
+        asks_on="indirect_target_selection=(on|force|stuff)",
+        vectors=_INTO_THE_KERNEL,
+        cves=("CVE-2024-28956",),
+        exposes="A program or a guest can steer some of the kernel's branches and returns, in spite of eIBRS.",
+    ),
+    Mitigation(
+        name="tsa",
+        files=("tsa",),
+        mechanism="Clear CPU buffers",
+        off=("tsa=off",),
+        asks_on="tsa=(on|user|vm)",
+        vectors=_ANY_BOUNDARY,
+        cves=("CVE-2024-36350", "CVE-2024-36357"),
+        exposes="Any code can infer what the kernel, other programs and guests have just stored or loaded.",
+    ),
+    Mitigation(
+        name="vmscape",
+        files=("vmscape",),
+        mechanism="IBPB before|IBPB on VMEXIT",
+        off=("vmscape=off",),
+        asks_on="vmscape=(ibpb|force)",
+        vectors=frozenset({Vector.GUEST_HOST}),
+        cves=("CVE-2025-40300",),
+        exposes="A guest can leak the memory of its hypervisor process, such as QEMU.",
+    ),
 )
-# Not mitigations, but they decide what PTI costs.
+# Not mitigations, but they decide what some cost.
 FEATURES = (
-    Mitigation("pcid", (), "", ("nopcid",), "nopcid", flags=("pcid",)),
-    Mitigation("invpcid", (), "", ("noinvpcid",), "noinvpcid", flags=("invpcid",)),
+    Mitigation(name="pcid", off=("nopcid",), flags=("pcid",)),
+    Mitigation(name="invpcid", off=("noinvpcid",), flags=("invpcid",)),
+    Mitigation(name="smt", off=("nosmt",), also_off="nosmt=force"),
 )
 CATALOGUE = {entry.name: entry for entry in (*MITIGATIONS, *FEATURES)}
-CATALOGUE["retpoline"] = CATALOGUE["spectre_v2"]
+#: Further names that a factor can have, each with the entries that it stands for.
+FACTOR_ALIASES = {"retpoline": ("spectre_v2",), "retbleed_srso": ("retbleed", "srso")}
+
+FILE_OF_CVE = {cve: entry.files[0] for entry in MITIGATIONS for cve in entry.cves if entry.name != "bhi"} | {
+    "CVE-2019-11135": "tsx_async_abort",
+    **dict.fromkeys(("CVE-2022-21123", "CVE-2022-21125", "CVE-2022-21166"), "mmio_stale_data"),
+    "CVE-2023-28746": "reg_file_data_sampling",
+    "CVE-2018-12207": "itlb_multihit",
+}
+KNOWN_FILES = frozenset(file for entry in MITIGATIONS for file in entry.files)
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A cheaper form of a mitigation."""
+
+    mitigation: str
+    #: What its file says where the variant is on offer.
+    instead_of: str
+    parameters: tuple[str, ...]
+    #: The vectors that it no longer covers.
+    gives_up: frozenset[Vector] = frozenset()
+
+
+_FROM_PROGRAMS = frozenset({Vector.USER_KERNEL})
+VARIANTS = (
+    Variant("retbleed", "^Mitigation[:;] IBRS", ("spectre_v2=retpoline", "retbleed=stuff")),
+    Variant("retbleed", "^Mitigation[:;] IBPB", ("retbleed=unret",)),
+    Variant("srso", "^Mitigation[:;] IBPB$", ("spec_rstack_overflow=safe-ret",)),
+    Variant("srso", "^Mitigation[:;] (Safe RET|IBPB$)", ("spec_rstack_overflow=ibpb-vmexit",), _FROM_PROGRAMS),
+    Variant("bhi", "BHI:? SW loop", ("spectre_bhi=vmexit",), _FROM_PROGRAMS),
+    Variant("tsa", "^Mitigation[:;] Clear CPU buffers$", ("tsa=vm",), _FROM_PROGRAMS | {Vector.USER_USER}),
+    Variant("store_bypass", "Bypass disabled$", ("spec_store_bypass_disable=prctl",), frozenset({Vector.USER_USER})),
+)
+
+
+def entries_of(factor: str) -> list[Mitigation]:
+    """The entries that a factor's name stands for. Empty for a name of the user's own."""
+    return [CATALOGUE[name] for name in FACTOR_ALIASES.get(factor, (factor,)) if name in CATALOGUE]
+
+
+def variants_for(state: State) -> list[Variant]:
+    def text(variant: Variant) -> str:
+        return state.vulnerabilities[CATALOGUE[variant.mitigation].files[0]].text
+
+    return [variant for variant in VARIANTS if re.search(variant.instead_of, text(variant)) and not is_arm(state)]
 
 
 def is_arm(state: State) -> bool:
     return "asimd" in state.cpu.flags
 
 
+def is_windows(state: State) -> bool:
+    return any(re.search(r"\w=(True|False|SYSTEM_)", line.text) for line in state.vulnerabilities.values())
+
+
 def off_parameters(mitigation: Mitigation, state: State) -> tuple[str, ...]:
-    on_arm = {
-        "pti": ("kpti=0",),
-        "spectre_v2": ("nospectre_v2", "nospectre_bhb"),
-        "store_bypass": ("ssbd=force-off",),
-    }
+    on_arm = {"pti": ("kpti=0",), "spectre_v2": ("nospectre_v2", "nospectre_bhb"), "store_bypass": ("ssbd=force-off",)}
     return on_arm.get(mitigation.name, mitigation.off) if is_arm(state) else mitigation.off
+
+
+def unknown_mitigations(state: State) -> list[str]:
+    """The sysfs files that report a mitigation which no entry can switch."""
+    lines = state.vulnerabilities.items()
+    return [name for name, line in lines if name not in KNOWN_FILES and line.status in ("mitigated", "partial")]

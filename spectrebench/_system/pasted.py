@@ -4,17 +4,22 @@ import json
 import os
 import re
 from dataclasses import fields, replace
-from pathlib import Path
 
-from spectrebench._errors import InputError
-from spectrebench._system import lscpu, procfs, windows
+from spectrebench._model.errors import InputError
+from spectrebench._model.files import PathLike, decode, local_path, read_bytes
+from spectrebench._system import checker, lscpu, procfs, windows
 from spectrebench._system.state import Cpu, State, Vulnerabilities
 from spectrebench._system.status import Vulnerability
-from spectrebench._text import PathLike, decode, read_bytes
 
 _MAX_BYTES = 16 * 2**20
 _GREP_LINE = re.compile(
     r"(?:/vulnerabilities/(\w+)|^[ \t]*(?:\./)?([a-z0-9_]+)(?=: ?(?:Not aff|Mitig|Vuln|Unkn|KVM|Proc))):(.+)",
+    re.MULTILINE,
+)
+# A shell loop over the sysfs files prints each name, and then its text on the same line or the next.
+_NAME_AND_TEXT = re.compile(
+    r"^[ \t]*(?:\S*/)?([a-z][a-z0-9_]+)[ \t=>:-]*[ \t\n][ \t]*"
+    r"((?:Not affected|Mitigation[:;]|Vulnerable|Unknown|KVM:|Processor vulnerable).*)",
     re.MULTILINE,
 )
 
@@ -22,7 +27,7 @@ _GREP_LINE = re.compile(
 def read_state(source: PathLike) -> State:
     if isinstance(source, str) and ("\n" in source or (_GREP_LINE.search(source) and not os.path.exists(source))):  # noqa: PTH110
         return _parse(source, "The text")
-    path = Path(source).expanduser()
+    path = local_path(source)
     if not path.is_dir():
         data = read_bytes(path, _MAX_BYTES)
         try:
@@ -40,20 +45,24 @@ def read_state(source: PathLike) -> State:
 
 def _parse(text: str, name: str) -> State:
     try:
-        state = _own_json(text) or windows.parse(text) or _linux(text)
+        state = _own_json(text) or windows.parse(text) or checker.parse(text) or _linux(text)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise InputError(f"{name} is damaged ({error}). Paste the whole output again.") from error
     if state is None:
         raise InputError(
             f"{name} holds no mitigation state. Pass the output of lscpu, of `grep . "
-            "/sys/devices/system/cpu/vulnerabilities/*`, of Get-SpeculationControlSettings or of probe --json."
+            "/sys/devices/system/cpu/vulnerabilities/*`, of spectre-meltdown-checker, "
+            "of Get-SpeculationControlSettings "
+            "or of probe --json."
         )
     return state
 
 
 def _linux(text: str) -> State | None:
     state = lscpu.parse(text)
-    lines = {in_path or bare: Vulnerability.from_text(line) for in_path, bare, line in _GREP_LINE.findall(text)}
+    texts = dict(_NAME_AND_TEXT.findall(text)) if state is None else {}
+    texts |= {in_path or bare: line for in_path, bare, line in _GREP_LINE.findall(text)}
+    lines = {name: Vulnerability.from_text(line) for name, line in texts.items()}
     if not lines:
         return state
     state = state or State()
@@ -66,6 +75,7 @@ def _own_json(text: str) -> State | None:
     saved = json.loads(text)
     return replace(
         State(**{field.name: saved[field.name] for field in fields(State) if field.name in saved}),
+        kernel_log=tuple(saved.get("kernel_log", ())),
         cpu=Cpu(**saved["cpu"] | {"flags": tuple(saved["cpu"]["flags"])}),
         vulnerabilities=Vulnerabilities(
             (name, Vulnerability.from_text(line["text"]))

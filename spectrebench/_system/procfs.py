@@ -21,12 +21,16 @@ FILES = (
     "proc/sys/kernel/hostname",
     "proc/sys/kernel/random/boot_id",
     "sys/class/dmi/id/sys_vendor",
+    "sys/class/dmi/id/bios_version",
     f"{_CPU}/smt/active",
     f"{_CPU}/cpu0/cpufreq/scaling_governor",
     f"{_VULNERABILITIES}*",
     _CLOCKS,
 )
-_PROCESS_SWITCHES = {
+#: The lines of the kernel's log that tell what sysfs does not.
+TELLING_LOG_LINES = "active return thunk|[Kk]ernel page table isolation|Unsupported mitigations="
+#: Each per-process switch, with its line in /proc/PID/status.
+PROCESS_SWITCHES = {
     "store_bypass": "Speculation_Store_Bypass",
     "indirect_branch": "SpeculationIndirectBranch",
 }
@@ -66,7 +70,8 @@ def parse(files: Mapping[str, str]) -> State:
         governor=line(f"{_CPU}/cpu0/cpufreq/scaling_governor"),
         virtualised=under_qemu or virtualised,
         emulated=bool(virtualised and under_qemu and not paravirtual_clock),
-        process={name: status[key][0] for name, key in _PROCESS_SWITCHES.items() if key in status},
+        process={name: status[key][0] for name, key in PROCESS_SWITCHES.items() if key in status},
+        firmware=line("sys/class/dmi/id/bios_version"),
     )
 
 

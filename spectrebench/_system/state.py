@@ -3,10 +3,16 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from spectrebench._display import TextTable, notebook_html
+from spectrebench._model.text_table import TextTable, notebook_html
 from spectrebench._system.status import Vulnerability, wording
+
+if TYPE_CHECKING:  # the schema needs pyarrow, which a probe should not wait for
+    from spectrebench._model.schema import Measurement
+
+#: Named texts that describe a machine. None is unknown.
+Facts = dict[str, str | None]
 
 RELEVANT_FLAGS = frozenset(
     [
@@ -50,7 +56,33 @@ class Vulnerabilities(dict[str, Vulnerability]):
 
 @dataclass(frozen=True, repr=False)
 class State:
-    """What `probe` found. A field that could not be read is None."""
+    """A machine's mitigation state, as `probe` returns it. A field that could not be read is None.
+
+    Attributes
+    ----------
+    cpu : Cpu
+        Its `vendor`, `model`, `microcode` and `flags`.
+    vulnerabilities : dict
+        For each sysfs file, its `text`, its `status` and its `parts`. A missing name reads as unknown.
+    kernel, cmdline, host, boot, governor : str or None
+        The kernel's release and command line, the host's name, the boot's id, and the CPU governor.
+    smt, virtualised : bool or None
+        Whether sibling threads are active, and whether this is a virtual machine.
+    emulated : bool
+        Whether the CPU is emulated, so that its figures say nothing about hardware.
+    process : dict
+        The per-process speculation switches, as /proc/self/status words them.
+    firmware : str or None
+        The firmware's version.
+    kernel_log : tuple of str
+        The kernel's log lines that tell what sysfs does not. Empty where the log was not read.
+
+    Examples
+    --------
+    >>> state = sb.probe("/sys/devices/system/cpu/vulnerabilities/meltdown:Mitigation: PTI")
+    >>> state.vulnerabilities["meltdown"].status
+    'mitigated'
+    """
 
     cpu: Cpu = field(default_factory=Cpu)
     vulnerabilities: Vulnerabilities = field(default_factory=Vulnerabilities)
@@ -62,15 +94,28 @@ class State:
     governor: str | None = None
     virtualised: bool | None = None
     emulated: bool = False
-    #: The per-process speculation switches, as /proc/self/status words them.
     process: Mapping[str, str] = field(default_factory=dict)
+    firmware: str | None = None
+    kernel_log: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
-        """The state as `probe --json` prints it."""
+        """Give the state as `probe --json` prints it.
+
+        Returns
+        -------
+        dict
+            Plain values, ready for `json.dumps`.
+
+        Examples
+        --------
+        >>> "meltdown" in sb.probe().to_dict()["vulnerabilities"]
+        True
+        """
         lines = {name: self.vulnerabilities[name] for name in sorted({*_ALWAYS_LISTED, *self.vulnerabilities})}
         return vars(self) | {
             "cpu": vars(self.cpu) | {"flags": list(self.cpu.flags)},
             "process": dict(self.process),
+            "kernel_log": list(self.kernel_log),
             "vulnerabilities": {
                 name: {"status": line.status, "text": line.text, "parts": list(line.parts)}
                 for name, line in lines.items()
@@ -78,8 +123,25 @@ class State:
         }
 
     def diff(self, other: "State") -> dict[str, tuple[str | None, str | None]]:
-        """What differs from `other`, as {name: (here, there)}. Host and boot ids do not count."""
-        ours, theirs = (mitigation_facts(columns(state)) | _circumstances(state) for state in (self, other))
+        """Find what differs from another state. Host names and boot ids do not count.
+
+        Parameters
+        ----------
+        other : State
+            The state to compare with.
+
+        Returns
+        -------
+        dict
+            For each name, its value here and its value there.
+
+        Examples
+        --------
+        >>> on, off = sb.probe("meltdown: Mitigation: PTI"), sb.probe("meltdown: Vulnerable")
+        >>> on.diff(off)
+        {'meltdown': ('Mitigation: PTI', 'Vulnerable')}
+        """
+        ours, theirs = (StoredState.of(state).facts | _circumstances(state) for state in (self, other))
         return differences(ours, theirs)
 
     def __repr__(self) -> str:
@@ -89,13 +151,8 @@ class State:
         return notebook_html("".join(table.html() for table in tables(self)))
 
 
-def _circumstances(state: State) -> dict[str, str | None]:
-    return {
-        "cpu": state.cpu.model,
-        "kernel": state.kernel,
-        "cmdline": state.cmdline,
-        "governor": state.governor,
-    }
+def _circumstances(state: State) -> Facts:
+    return {"cpu": state.cpu.model, "kernel": state.kernel, "cmdline": state.cmdline, "governor": state.governor}
 
 
 def _switches(state: State) -> dict[str, str]:
@@ -103,31 +160,67 @@ def _switches(state: State) -> dict[str, str]:
     return smt | {f"process {name}": text for name, text in state.process.items()}
 
 
-def columns(state: State) -> dict[str, Any]:
+class StoredState(NamedTuple):
+    """The columns of the measurements table that say which mitigations ran."""
+
+    vulnerabilities: str | None
+    cpu_flags: str | None
+    switches: str | None
+    microcode: str | None
+
+    @classmethod
+    def of(cls, state: State) -> "StoredState":
+        lines = {name: line.text for name, line in sorted(state.vulnerabilities.items())}
+        switches = _switches(state)
+        return cls(
+            vulnerabilities=json.dumps(lines) if lines else None,
+            cpu_flags=" ".join(state.cpu.flags) or None,
+            switches=json.dumps(switches) if switches else None,
+            microcode=state.cpu.microcode,
+        )
+
+    @property
+    def is_known(self) -> bool:
+        return bool(self.vulnerabilities or self.cpu_flags)
+
+    @property
+    def facts(self) -> Facts:
+        """All that decides which mitigations run, by name."""
+        facts = _named_texts(self.vulnerabilities, "vulnerabilities")
+        if self.cpu_flags:
+            flags = str(self.cpu_flags).split()
+            facts |= {f"{flag} flag": "present" if flag in flags else "absent" for flag in sorted(RELEVANT_FLAGS)}
+        facts |= _named_texts(self.switches, "switches")
+        if self.microcode:
+            facts["microcode"] = str(self.microcode)
+        return facts
+
+
+def _named_texts(cell: object, column: str) -> Facts:
+    """A column of JSON. In a user's table it may hold plain text, which then counts as one fact."""
+    if not cell:
+        return {}
+    try:
+        return {name: str(text) for name, text in json.loads(str(cell)).items()}
+    except (ValueError, AttributeError):
+        return {column: str(cell)}
+
+
+def columns(state: State) -> "Measurement":
     """The state as columns of the measurements table."""
-    lines = {name: line.text for name, line in sorted(state.vulnerabilities.items())}
-    switches = _switches(state)
-    return _circumstances(state) | {
-        "microcode": state.cpu.microcode,
-        "cpu_flags": " ".join(state.cpu.flags) or None,
-        "vulnerabilities": json.dumps(lines) if lines else None,
-        "switches": json.dumps(switches) if switches else None,
+    stored = StoredState.of(state)
+    return {
+        "cpu": state.cpu.model,
+        "kernel": state.kernel,
+        "cmdline": state.cmdline,
+        "governor": state.governor,
+        "microcode": stored.microcode,
+        "cpu_flags": stored.cpu_flags,
+        "vulnerabilities": stored.vulnerabilities,
+        "switches": stored.switches,
         "virtualised": state.virtualised,
         "emulated": state.emulated,
     }
-
-
-STATE_COLUMNS = ["vulnerabilities", "cpu_flags", "switches", "microcode"]
-
-
-def mitigation_facts(row: Mapping[str, Any]) -> dict[str, str | None]:
-    """All that decides which mitigations run, from a row's `STATE_COLUMNS`."""
-    facts: dict[str, str | None] = json.loads(row["vulnerabilities"] or "{}")
-    if row["cpu_flags"]:
-        flags = row["cpu_flags"].split()
-        facts |= {f"{flag} flag": "present" if flag in flags else "absent" for flag in sorted(RELEVANT_FLAGS)}
-    facts |= json.loads(row["switches"] or "{}")
-    return facts | ({"microcode": row["microcode"]} if row["microcode"] else {})
 
 
 def differences(
@@ -140,12 +233,18 @@ def differences(
     }
 
 
+def lasting(changes: Mapping[str, tuple[str | None, str | None]]) -> dict[str, tuple[str | None, str | None]]:
+    """The differences that a boot is responsible for. `itlb_multihit` only follows whether KVM is in use."""
+    return {name: change for name, change in changes.items() if name != "itlb_multihit"}
+
+
 def tables(state: State) -> list[TextTable]:
     kind = {True: "virtual: the host's own mitigations cannot be seen", False: "physical", None: None}
     facts = {
         "host": state.host,
         "cpu": state.cpu.model or state.cpu.vendor,
         "microcode": state.cpu.microcode,
+        "firmware": state.firmware,
         "flags": " ".join(flag for flag in state.cpu.flags if flag in RELEVANT_FLAGS),
         "kernel": state.kernel,
         "cmdline": state.cmdline,

@@ -8,9 +8,15 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from spectrebench._errors import CommandError, InputError
+from spectrebench._model.errors import CommandError, InputError
 from spectrebench._system import procfs
 from spectrebench._system.state import State
+
+_LOG = "dmesg"
+
+
+def timed_out(timeout: float | None) -> CommandError:
+    return CommandError(f"A command was stopped after its limit of {timeout:g} s.")
 
 
 @dataclass(frozen=True)
@@ -38,10 +44,15 @@ class Target(ABC):
     #: Caveats that hold for all that is measured here.
     notes: tuple[str, ...] = ()
     emulated = False
+    #: The per-process switches that its commands have, as /proc/PID/status words them.
+    switches: Mapping[str, str] = {}
 
     @abstractmethod
     def execute(self, script: str, timeout: float | None = None) -> Completed:
-        """Run a shell script. If this call ends early, however it ends, so does the script."""
+        """Run a shell script. If this call ends early, however it ends, so does the script.
+
+        After `timeout` seconds it raises the error of `timed_out`, and the target stays usable.
+        """
 
     @abstractmethod
     def write(self, path: str, content: bytes | Path) -> None:
@@ -58,21 +69,28 @@ class Target(ABC):
         return self.execute(script).code == 0
 
     def probe(self) -> State:
-        listing = self.execute(f"cd / && grep -sH '' {' '.join(procfs.FILES)}", timeout=120).stdout
+        log = f"dmesg 2>/dev/null | grep -E {shlex.quote(procfs.TELLING_LOG_LINES)} | sed s/^/{_LOG}:/"
+        listing = self.execute(f"cd / && grep -sH '' {' '.join(procfs.FILES)}; {log}", timeout=120).stdout
         files: dict[str, list[str]] = {}
         for line in listing.splitlines():
             path, _, text = line.partition(":")
             files.setdefault(path, []).append(text)
         state = procfs.parse({path: "\n".join(lines) for path, lines in files.items()})
-        return replace(state, host=self.name or state.host, emulated=state.emulated or self.emulated)
+        return replace(
+            state,
+            host=self.name or state.host,
+            emulated=state.emulated or self.emulated,
+            kernel_log=tuple(re.sub(r"^\[.*?\] ", "", line) for line in files.get(_LOG, [])),
+        )
 
     def require(self, programs: Mapping[str, str]) -> None:
         """Check for programs, given with the Debian package that holds each."""
         script = f'for name in {shlex.join(programs)}; do command -v "$name" >/dev/null || echo "$name"; done'
         if missing := self.execute(script).stdout.split():
             packages = " ".join(dict.fromkeys(programs[name] for name in missing))
+            where = f" on {self.name}" if self.name else ""
             raise InputError(
-                f"{', '.join(missing)} is not installed{f' on {self.name}' * bool(self.name)}. "
+                f"{', '.join(missing)} is not installed{where}. "
                 f"Install the package {packages} (on Debian and Ubuntu: apt install {packages})."
             )
 

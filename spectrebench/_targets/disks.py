@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from spectrebench._errors import InputError
+from spectrebench._model.errors import InputError
+from spectrebench._model.units import show_size
 from spectrebench._targets.base import Target
-from spectrebench._units import show_size
 
 RAM_DISK = "/dev/shm"
 

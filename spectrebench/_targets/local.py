@@ -2,7 +2,7 @@
 
 import sys
 
-from spectrebench._errors import InputError
+from spectrebench._model.errors import InputError
 from spectrebench._targets.shell import ShellTarget
 
 

@@ -10,12 +10,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from spectrebench._errors import CommandError, InputError, TargetError
-from spectrebench._targets.base import Completed, Target
+from spectrebench._model.errors import InputError, TargetError
+from spectrebench._targets.base import Completed, Target, timed_out
 
-# The script's standard input is a lifeline: when it closes, because we were interrupted or killed
-# or the connection dropped, the script's whole process group ends.
-_ON_LIFELINE = """\
+# The script's standard input is a pipe that we only hold open. When it closes, because we were interrupted
+# or killed or the connection dropped, the script's whole process group ends.
+_SUPERVISED = """\
 export LC_ALL=C PATH="$PATH:/usr/sbin:/sbin"
 exec 3<&0
 setsid sh -c {script} </dev/null 3<&- &
@@ -27,9 +27,9 @@ status=$?
 kill -s KILL -- $watcher -$job 2>/dev/null
 exit $status
 """
-# The janitor keeps a stack of clean-ups. It runs one on request, and the rest, newest first, when its
+# This shell keeps a stack of clean-ups. It runs one on request, and the rest, newest first, when its
 # input closes: so a server stops before its folder goes, even if we were killed.
-_JANITOR = """\
+_CLEAN_UP_SHELL = """\
 export LC_ALL=C PATH="$PATH:/usr/sbin:/sbin"
 trap '' HUP INT TERM PIPE
 pop() { sh -c "$(printf %s "$1" | base64 -d)" </dev/null >/dev/null 2>&1; }
@@ -41,18 +41,19 @@ for line; do pop "$line"; done
 
 
 class ShellTarget(Target):
-    _janitor: "subprocess.Popen[bytes] | None" = None
-    _lifeline: IO[bytes] | None = None
+    _clean_up_shell: "subprocess.Popen[bytes] | None" = None
+    _open_pipe: IO[bytes] | None = None
     _interrupted = False
     _interruptible = True
 
     def interrupt(self) -> None:
         """Ctrl-C for the thread that works here: its command ends, and raises KeyboardInterrupt."""
         self._interrupted = True
-        if self._interruptible and self._lifeline:
-            self._lifeline.close()
+        if self._interruptible and self._open_pipe:
+            self._open_pipe.close()
 
     def ignore_interrupts(self) -> None:
+        """Let the clean-up that follows run to its end."""
         self._interruptible = False
 
     @abstractmethod
@@ -73,16 +74,16 @@ class ShellTarget(Target):
 
     def _run(self, script: str, stdin: int | IO[bytes], timeout: float | None) -> Completed:
         process = self._start(script, stdin, subprocess.PIPE)
-        lifeline, process.stdin = process.stdin, None  # communicate() would close it
-        self._lifeline = lifeline
+        open_pipe, process.stdin = process.stdin, None  # communicate() would close it
+        self._open_pipe = open_pipe
         try:
             if self._interrupted:
                 self.interrupt()
             stdout, stderr = process.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
-            raise CommandError(f"A command was stopped after its limit of {timeout:g} s.") from None
+            raise timed_out(timeout) from None
         finally:
-            process.stdin = lifeline
+            process.stdin = open_pipe
             _finish(process, 20)
         if self._interrupted and self._interruptible:
             self.ignore_interrupts()  # the clean-up that follows must run to its end
@@ -90,7 +91,7 @@ class ShellTarget(Target):
         return self.check_transport(Completed.from_bytes(process.returncode, stdout, stderr))
 
     def execute(self, script: str, timeout: float | None = None) -> Completed:
-        return self._run(_ON_LIFELINE.format(script=shlex.quote(script)), subprocess.PIPE, timeout)
+        return self._run(_SUPERVISED.format(script=shlex.quote(script)), subprocess.PIPE, timeout)
 
     def write(self, path: str, content: bytes | Path) -> None:
         with content.open("rb") if isinstance(content, Path) else tempfile.TemporaryFile() as source:
@@ -101,26 +102,28 @@ class ShellTarget(Target):
 
     @contextmanager
     def cleaning_up(self, script: str) -> Iterator[None]:
-        outermost = self._janitor is None
-        janitor = self._janitor = self._janitor or self._start(_JANITOR, subprocess.PIPE, subprocess.PIPE)
+        outermost = self._clean_up_shell is None
+        shell = self._clean_up_shell = self._clean_up_shell or self._start(
+            _CLEAN_UP_SHELL, subprocess.PIPE, subprocess.PIPE
+        )
         try:
-            _tell(janitor, base64.b64encode(script.encode()))
+            _tell(shell, base64.b64encode(script.encode()))
             yield
         finally:
-            done = _tell(janitor, b"") and janitor.stdout is not None and janitor.stdout.readline().endswith(b"\n")
+            done = _tell(shell, b"") and shell.stdout is not None and shell.stdout.readline().endswith(b"\n")
             if outermost:
-                self._janitor = None
-                _finish(janitor, 20)
+                self._clean_up_shell = None
+                _finish(shell, 20)
             if not done:  # its connection dropped, and the far end may not know yet
                 with suppress(TargetError):
                     self.execute(script)
 
 
-def _tell(janitor: "subprocess.Popen[bytes]", line: bytes) -> bool:
-    assert janitor.stdin
+def _tell(shell: "subprocess.Popen[bytes]", line: bytes) -> bool:
+    assert shell.stdin
     try:
-        janitor.stdin.write(line + b"\n")
-        janitor.stdin.flush()
+        shell.stdin.write(line + b"\n")
+        shell.stdin.flush()
     except BrokenPipeError:
         return False
     return True

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from spectrebench._errors import TargetError
+from spectrebench._model.errors import TargetError
+from spectrebench._system.state import State
 from spectrebench._targets.base import Completed, Target
 
 _PRCTL_NUMBER = {"x86_64": 157, "aarch64": 167, "riscv64": 167, "ppc64le": 171, "s390x": 172}
@@ -17,6 +18,11 @@ _SWITCHES = {
     "store_bypass": (0, {True: "thread mitigated", False: "thread vulnerable"}),
     "indirect_branch": (1, {True: "conditional disabled", False: "conditional enabled"}),
 }
+
+
+def offered_switches(state: State) -> list[str]:
+    """The switches that a process in this state can set both ways."""
+    return [name for name, (_, wordings) in _SWITCHES.items() if state.process.get(name) in wordings.values()]
 
 
 class SwitchedTarget(Target):
@@ -32,13 +38,14 @@ class SwitchedTarget(Target):
             f"syscall({_PRCTL_NUMBER[machine]}, {_SET_SPECULATION}, {_SWITCHES[name][0]}, {_CONTROL[on]}, 0, 0);"
             for name, on in mitigated.items()
         )
+        self.switches = {name: _SWITCHES[name][1][on] for name, on in mitigated.items()}
         # The kernel may accept the call and change nothing, so only reading back is proof.
         found = self.probe().process
-        for name, on in mitigated.items():
-            if found.get(name) != _SWITCHES[name][1][on]:
+        for name, wording in self.switches.items():
+            if found.get(name) != wording:
                 raise TargetError(
                     f"This kernel does not offer the per-process {name} switch: after the call, a process reads "
-                    f"{found.get(name, 'nothing')!r}, not {_SWITCHES[name][1][on]!r}. Use cmdline configs instead."
+                    f"{found.get(name, 'nothing')!r}, not {wording!r}. Use cmdline configs instead."
                 )
 
     def execute(self, script: str, timeout: float | None = None) -> Completed:

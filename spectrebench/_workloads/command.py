@@ -1,99 +1,172 @@
-"""Any shell command: timed, or with a figure taken from its output."""
+"""Any shell command, with or without a server: timed, or with figures taken from its output."""
 
 import math
 import re
 import shlex
+from collections.abc import Mapping
+from contextlib import ExitStack
 from functools import partial
-from typing import Self
 
-from pydantic import Field, model_validator
-
-from spectrebench import _units
-from spectrebench._errors import FormatError
+from spectrebench._formats import numerals
 from spectrebench._formats.reading import Reading
-from spectrebench._schema import Row
-from spectrebench._toml import Name, Seconds, Strict
-from spectrebench._workloads.driver import Driver, Job, Outcome, elapsed, timed
+from spectrebench._formats.registry import read_as
+from spectrebench._model import units
+from spectrebench._model.errors import FormatError
+from spectrebench._model.schema import Measurement
+from spectrebench._targets.base import Target
+from spectrebench._targets.processes import ProcessFamily, Service, free_ports
+from spectrebench._workloads.command_keys import CommandSpec, CommandSuiteKeys, MetricKeys
+from spectrebench._workloads.driver import Assignment, Driver, Job, Outcome
+from spectrebench._workloads.shell_timing import elapsed, timed
 
-
-class CommandSpec(Strict):
-    name: Name
-    #: Runs in a shell, in a scratch folder.
-    command: str
-    #: Runs before each repeat, untimed.
-    prepare: str | None = None
-    #: A regular expression whose one group is the figure.
-    pattern: str | None = None
-    metric: Name | None = None
-    unit: str = ""
-    higher_is_better: bool | None = None
-    control: bool = False
-    timeout: Seconds | None = None
-    needs: dict[str, str] = Field(default_factory=dict)
-
-    @property
-    def metric_name(self) -> str:
-        return self.metric or (_units.metric_for(self.unit) if self.pattern else "duration")
-
-    @property
-    def direction(self) -> bool | None:
-        known = _units.direction(self.metric_name, self.unit if self.pattern else "s")
-        return known if self.higher_is_better is None else self.higher_is_better
-
-    @model_validator(mode="after")
-    def _usable(self) -> Self:
-        try:
-            if self.pattern and re.compile(self.pattern).groups != 1:
-                raise ValueError("pattern needs exactly one group, around the figure")
-        except re.error as error:
-            raise ValueError(f"pattern is not a regular expression ({error})") from error
-        if self.direction is None:
-            raise ValueError("set higher_is_better, since neither the metric nor the unit tells")
-        return self
+# For a command that does not follow the run's length. The progress display soon knows better.
+_GUESSED_SECONDS = 0.5
 
 
 class CommandDriver(Driver[CommandSpec]):
     tool = "command"
     spec = CommandSpec
+    suite_keys = CommandSuiteKeys
+
+    def __init__(self, assignment: Assignment[CommandSpec], target: Target) -> None:
+        super().__init__(assignment, target)
+        self._assignment = assignment
+        self._suite: CommandSuiteKeys = assignment.suite
+        self._variables = {
+            "SPECTREBENCH_RUNTIME": math.ceil(self.settings.runtime),
+            "SPECTREBENCH_SIZE": self.settings.size or 2**30,
+        }
+        self._ports: dict[str, int] = {}
+
+    @classmethod
+    def expand(cls, spec: CommandSpec) -> list[CommandSpec]:
+        return spec.swept()
+
+    @classmethod
+    def programs(cls, assignment: Assignment[CommandSpec]) -> dict[str, str]:
+        needs = [assignment.suite.needs, *(spec.needs for spec in assignment.specs)]
+        return {program: package for some in needs for program, package in some.items()}
+
+    @classmethod
+    def round_seconds(cls, assignment: Assignment[CommandSpec]) -> float:
+        return sum(_guessed_seconds(spec, assignment.settings.runtime) for spec in assignment.specs)
 
     def check(self) -> None:
-        self.target.require({name: package for spec in self.specs for name, package in spec.needs.items()})
+        self.target.require(self.programs(self._assignment))
+        self._parent = self.find_folder()
+        options = self._assignment.options
+        uses_disk = bool(options.directory or options.device) if self._suite.disk is None else self._suite.disk
+        self.disk = self._parent if uses_disk else None
 
-    def _environment(self) -> dict[str, int]:
-        return {"RUNTIME": math.ceil(self.settings.runtime), "SIZE": self.settings.size or 2**30}
+    def can_run_beside(self, copies: int) -> bool:
+        return self._suite.service is None or self._suite.service.takes_free_port
+
+    def prepare(self, stack: ExitStack) -> None:
+        self.folder = stack.enter_context(self.target.scratch(self._parent.path))
+        self._leftovers = stack.enter_context(ProcessFamily(self.target, self.folder).ended_afterwards())
+        if self._suite.version:
+            self.find_version(self._suite.version)
+        if keys := self._suite.service:
+            names = ["SPECTREBENCH_PORT", *(f"SPECTREBENCH_PORT{number}" for number in range(2, keys.ports + 1))]
+            self._ports = dict(zip(names, free_ports(self.target, keys.ports), strict=True))
+        if self._suite.setup:
+            self._untimed(self._exports({}) + self._suite.setup, "The suite's setup", timeout=None)
+        if keys:
+            family = stack.enter_context(ProcessFamily(self.target, self.folder).ended_afterwards())
+            self.service = Service(self.target, family, self.folder, "The service")
+            self.service.start(self._exports({}) + keys.start, self._exports({}) + keys.ready, keys.timeout)
 
     def jobs(self) -> list[Job]:
-        jobs = []
-        for spec in self.specs:
-            used = {
-                name.lower(): value
-                for name, value in self._environment().items()
-                if f"SPECTREBENCH_{name}" in f"{spec.command} {spec.prepare}"
-            }
-            parameters = {"command": spec.command, "prepare": spec.prepare, **used}
-            unit = _units.to_base(spec.unit)[0] if spec.pattern else "s"
-            columns: Row = {"unit": unit, "higher_is_better": spec.direction, "control": spec.control}
-            if spec.control:  # it belongs to the machine, whichever folder it ran in
-                columns |= {"device": None, "filesystem": None}
-            measure, seconds = partial(self._measure, spec), math.ceil(self.settings.runtime)
-            jobs.append(Job(spec.name, measure, spec.metric_name, seconds, parameters, columns=columns))
-        return jobs
+        return [self._job(spec) for spec in self.specs]
+
+    def _job(self, spec: CommandSpec) -> Job:
+        suite = self._suite
+        optional = {
+            "env": spec.env,
+            "directory": spec.directory,
+            "setup": suite.setup,
+            "service": suite.service and suite.service.start,
+        }
+        parameters: dict[str, object] = {"command": spec.command, "prepare": spec.prepare}
+        parameters |= {name: value for name, value in optional.items() if value}
+        for variable, value in self._variables.items():
+            if variable in str(parameters):
+                parameters[variable.removeprefix("SPECTREBENCH_").lower()] = value
+        columns = Measurement(control=spec.control)
+        if spec.control:  # it belongs to the machine, whichever folder it ran in
+            columns |= {"device": None, "filesystem": None}
+        seconds = _guessed_seconds(spec, self.settings.runtime)
+        measure, metric = partial(self._measure, spec), spec.primary_metric
+        return Job(spec.name, measure, metric, seconds, parameters, columns=columns, units=_declared_units(spec))
+
+    def _exports(self, own: Mapping[str, object]) -> str:
+        variables = {**self._variables, **self._ports, **own}
+        return "".join(f"export {name}={shlex.quote(str(value))}\n" for name, value in variables.items())
+
+    def _untimed(self, script: str, what: str, timeout: float | None) -> None:
+        # Through a file, since a daemon that it starts would hold a pipe open.
+        quiet = f"sh -c {shlex.quote(script)} > .output 2>&1 || {{ status=$?; cat .output >&2; exit $status; }}"
+        self.in_folder(self._leftovers.marked(quiet), timeout).check(what)
 
     def _measure(self, spec: CommandSpec) -> Outcome:
-        exports = "".join(f"export SPECTREBENCH_{name}={value}\n" for name, value in self._environment().items())
-        if spec.prepare:
-            self.in_folder(exports + spec.prepare, spec.timeout).check(f"The preparation of {spec.name}")
-        result = self.in_folder(exports + timed(f"eval {shlex.quote(spec.command)}"), spec.timeout).check(spec.name)
+        context = self._exports(spec.env)
+        if spec.directory:
+            context += f"cd -- {shlex.quote(spec.directory)} || exit\n"
+        workload = context + timed(f"eval {shlex.quote(spec.command)}")
+        try:
+            if spec.prepare:
+                self._untimed(context + spec.prepare, f"The preparation of {spec.name}", spec.timeout)
+            result = self.run_workload(self._leftovers.marked(workload), spec.timeout).check(spec.name)
+        finally:
+            # Or else a server that `prepare` left behind would serve the next config, in this one's state.
+            self.target.execute(self._leftovers.ending())
         output = result.stdout + result.stderr
-        factor = _units.to_base(spec.unit)[1]
-        value = _figure(spec.pattern, output) * factor if spec.pattern else elapsed(result.stdout)
-        return Outcome(Reading("", {spec.metric_name: value}), output)
+        return Outcome(_reading(spec, output, elapsed(result.stdout)), output)
 
 
-def _figure(pattern: str, output: str) -> float:
-    matches = re.findall(pattern, output, re.MULTILINE)
-    try:
-        (figure,) = matches
-        return float(figure)
-    except ValueError as error:
-        raise FormatError(f"the pattern {pattern!r} must match one number, and matched {matches[:3]}.") from error
+def _guessed_seconds(spec: CommandSpec, runtime: float) -> float:
+    follows_runtime = "SPECTREBENCH_RUNTIME" in f"{spec.command} {spec.prepare}"
+    return math.ceil(runtime) + 0.3 if follows_runtime else _GUESSED_SECONDS
+
+
+def _declared_units(spec: CommandSpec) -> dict[str, tuple[str, bool | None]]:
+    """Each metric's base unit and direction, as far as the suite says."""
+    if not spec.figures:
+        return {} if spec.format else {spec.primary_metric: ("s", bool(spec.higher_is_better))}
+    declared = {}
+    for name, keys in spec.figures.items():
+        unit = units.to_base(keys.unit or (units.unit_for(name) if spec.metrics else None) or "")[0]
+        declared[name] = (unit, units.direction(name, unit) if keys.higher_is_better is None else keys.higher_is_better)
+    return declared
+
+
+def _reading(spec: CommandSpec, output: str, seconds: float) -> Reading:
+    if spec.format:
+        readings = read_as(spec.format, output)
+        if len(readings) != 1:
+            raise FormatError(f"the output of {spec.format} holds {len(readings)} results, and a workload has one.")
+        (reading,) = readings
+        if spec.metric and spec.metric not in reading.metrics:
+            raise FormatError(f"the output of {spec.format} has no {spec.metric}.")
+        # The primary metric comes first.
+        reading.metrics = dict(sorted(reading.metrics.items(), key=lambda pair: pair[0] != spec.metric))
+        return reading
+    reading = Reading("", {} if spec.figures else {spec.primary_metric: seconds}, units=_declared_units(spec))
+    for name, keys in spec.figures.items():
+        reading.metrics[name], unit = _figure(keys, output)
+        declared, direction = reading.units[name]
+        if unit and declared not in ("", unit):
+            raise FormatError(f"{name} was printed in {unit}, and should be in {declared}.")
+        reading.units[name] = (declared or unit, direction)
+    return reading
+
+
+def _figure(keys: MetricKeys, output: str) -> tuple[float, str]:
+    """A figure in base units, and its unit. One that is printed with its unit brings that unit."""
+    matches = re.findall(keys.pattern, output, re.MULTILINE)
+    quantity = numerals.split(matches[0]) if len(matches) == 1 else None
+    number = numerals.parse(quantity.number, ".") if quantity else None
+    if quantity is None or number is None:
+        raise FormatError(f"the pattern {keys.pattern!r} must match one number, and matched {matches[:3]}.")
+    unit, factor = units.to_base(quantity.unit if units.is_unit(quantity.unit) else keys.unit or quantity.unit)
+    return number * quantity.multiplier * factor, unit

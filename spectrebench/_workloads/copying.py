@@ -5,11 +5,12 @@ from contextlib import ExitStack
 from functools import partial
 from typing import ClassVar, Literal
 
-from spectrebench._errors import InputError
 from spectrebench._formats.reading import Reading
+from spectrebench._model.errors import InputError
+from spectrebench._model.validation import Strict
 from spectrebench._targets import disks
-from spectrebench._toml import Strict
-from spectrebench._workloads.driver import COUNT_READS, Driver, Job, Outcome, cache_notes, elapsed, timed
+from spectrebench._workloads.driver import Driver, Job, Outcome
+from spectrebench._workloads.shell_timing import COUNT_READS, cache_notes, elapsed, timed
 
 # Each folder of a set: its share of the bytes, and its files' size. None means two large files.
 _SETS: dict[str, dict[str, tuple[float, int | None]]] = {
@@ -45,6 +46,10 @@ class CopyDriver(Driver[CopySpec]):
         if not ram.in_memory:
             raise InputError(f"{disks.RAM_DISK} is not a RAM disk here, and the copy tests need one. Mount a tmpfs.")
         ram.require_room(self._size + (self.footprint() if self.disk and self.disk.in_memory else 0))
+
+    def can_run_beside(self, copies: int) -> bool:
+        ram = disks.inspect(self.target, disks.RAM_DISK)
+        return super().can_run_beside(copies) and copies * (self._size + self.footprint()) <= ram.room
 
     def _sets(self) -> list[str]:
         return list(dict.fromkeys(spec.files for spec in self.specs))
@@ -86,6 +91,6 @@ class CopyDriver(Driver[CopySpec]):
             copy = f"{_COPY} {in_ram} written && sync -f written"
         earlier_copies = " ".join(f"{self._ram}/{name}" for name in self._sets())
         self.in_folder(f"rm -rf written {earlier_copies} && {before}").check("Preparing the copy")
-        output = self.in_folder(f"{timed(copy)}\n{COUNT_READS}").check("cp").stdout
-        notes = cache_notes(output, self._size * (spec.operation == "read"), self.disk)
+        output = self.run_workload(f"{timed(copy)}\n{COUNT_READS}").check("cp").stdout
+        notes = cache_notes(output, self._size, self.disk) if spec.operation == "read" else []
         return Outcome(Reading("", {"duration": elapsed(output)}, notes=notes), output)

@@ -3,46 +3,22 @@
 import re
 import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import ClassVar, Generic, Literal, TypeVar
-
-from pydantic import SecretStr
+from typing import Any, ClassVar, Generic, TypeVar
 
 from spectrebench._formats.reading import Reading
-from spectrebench._schema import Row
+from spectrebench._model.errors import InputError
+from spectrebench._model.schema import Measurement
+from spectrebench._model.validation import Strict
 from spectrebench._targets import disks
 from spectrebench._targets.base import Completed, Target
-from spectrebench._toml import Count, LocalPath, Name, Seconds, Size, Strict
+from spectrebench._targets.perf import Counts, EntryCounter
+from spectrebench._targets.processes import Service
+from spectrebench._workloads.options import Options, Settings, SuiteKeys
 
-
-class Options(Strict):
-    """What a user can set for a run. None leaves it to the suite."""
-
-    repeats: Count | None = None
-    runtime: Seconds | None = None
-    size: Size | None = None
-    warmup: bool | None = None
-    quick: bool = False
-    directory: str | None = None
-    device: Name | None = None
-    engine: Literal["libaio", "io_uring", "psync"] | None = None
-    destroy_data: bool = False
-    connection: SecretStr | None = None
-    beyond_ram: bool = False
-    trace: LocalPath | None = None
-
-
-@dataclass(frozen=True)
-class Settings:
-    """A suite's defaults with the user's options laid over them."""
-
-    repeats: int
-    runtime: float
-    size: int | None
-    warmup: bool
-    options: Options
+Spec = TypeVar("Spec", bound=Strict)
 
 
 @dataclass(frozen=True)
@@ -60,55 +36,123 @@ class Job:
     measure: Callable[[], Outcome]
     #: The primary metric, under which a failure is recorded.
     metric: str
+    #: A guess at the length of one repeat.
     seconds: float
     parameters: Mapping[str, object] = field(default_factory=dict)
     #: Bytes written by one pass; None where it writes as fast as it can.
     writes: int | None = 0
     #: Columns that differ from the run's, such as `control`.
-    columns: Row = field(default_factory=dict)
+    columns: Measurement = field(default_factory=Measurement)
+    #: All repeats of a lower stage come before any of a higher one.
+    stage: int = 0
+    #: The primary metric's unit and direction, where its name does not tell them.
+    units: Mapping[str, tuple[str, bool | None]] = field(default_factory=dict)
 
 
-Spec = TypeVar("Spec", bound=Strict)
+@dataclass(frozen=True)
+class Assignment(Generic[Spec]):
+    """What a driver is asked to run: a suite, with the user's options. It names no machine."""
+
+    specs: list[Spec]
+    #: Instances of the driver's own `suite_keys` and `option_keys`.
+    suite: Any
+    options: Any
+    settings: Settings
 
 
 class Driver(ABC, Generic[Spec]):
     """Runs a suite's workloads with one tool. Only `prepare` and a job's `measure` change the target."""
 
     tool: ClassVar[str]
-    #: The model of one [[workloads]] entry.
+    #: The keys of one [[workloads]] entry, of the top of a suite file, and of the user's options.
     spec: ClassVar[type[Strict]]
+    suite_keys: ClassVar[type[SuiteKeys]] = SuiteKeys
+    option_keys: ClassVar[type[Options]] = Options
     #: Each program that it needs, with its Debian package.
     needs: ClassVar[Mapping[str, str]] = {}
-    #: Which of the tool-specific `Options` it honours.
-    accepts: ClassVar[frozenset[str]] = frozenset()
-    uses_disk: ClassVar[bool] = True
     raw_suffix: ClassVar[str] = "txt"
 
-    def __init__(self, specs: list[Spec], settings: Settings, target: Target, disk: disks.Disk | None) -> None:
-        self.specs = specs
-        self.settings = settings
+    def __init__(self, assignment: Assignment[Spec], target: Target) -> None:
+        self.specs, self.settings = assignment.specs, assignment.settings
         self.target = target
-        self.disk = disk
+        #: The drive under test, which `check` finds. None where the figures do not depend on one.
+        self.disk: disks.Disk | None = None
+        #: Whether it works on a server of the user's, whose drive only the user can name.
+        self.is_on_a_server = False
         self.folder = ""
         self.version: str | None = None
         #: Caveats that hold for the whole run.
         self.notes: list[str] = []
+        #: A server that `prepare` started.
+        self.service: Service | None = None
+        #: Seconds of rest before each timed repeat.
+        self.pause = 0.0
+        self._directory = assignment.options.directory or target.default_directory
+        self._counter: EntryCounter | None = None
+        self._counts = Counts()
+
+    # What can be said before any machine is at hand.
 
     @classmethod
-    def passes(cls, specs: list[Spec], options: Options) -> int:
-        """How many jobs one round has, where no machine is at hand to ask."""
-        return len(specs)
+    def expand(cls, spec: Spec) -> Sequence[Spec]:
+        """The workloads that one entry stands for."""
+        return [spec]
+
+    @classmethod
+    def job_count(cls, assignment: Assignment[Spec]) -> int:
+        return len(assignment.specs)
+
+    @classmethod
+    def round_seconds(cls, assignment: Assignment[Spec]) -> float:
+        """A guess at how long one repeat of every workload takes."""
+        return cls.job_count(assignment) * (assignment.settings.runtime + 0.3)
+
+    @classmethod
+    def programs(cls, assignment: Assignment[Spec]) -> dict[str, str]:
+        """Each program that it needs, with its Debian package."""
+        return dict(cls.needs)
+
+    @classmethod
+    def input_digests(cls, assignment: Assignment[Spec]) -> list[str]:
+        """Digests of what the plan names but does not hold, such as a trace file's content."""
+        return []
+
+    @classmethod
+    def check_target_kind(cls, assignment: Assignment[Spec], has_network: bool) -> None:
+        """Refuse options that cannot work on this kind of target."""
+        return
+
+    # On the machine.
 
     def check(self) -> None:
         """Refuse, quickly, what cannot work."""
         self.target.require(self.needs)
+        self.disk = self.find_folder()
+
+    def find_disk(self) -> disks.Disk:
+        """What lies behind the user's directory: a folder, or a raw device."""
+        return disks.inspect(self.target, self._directory)
+
+    def find_folder(self) -> disks.Disk:
+        if (disk := self.find_disk()).is_raw:
+            raise InputError(f"The tool {self.tool} needs a folder, and {disk.path} is a raw device.")
+        return disk
 
     def footprint(self) -> int:
         """Bytes that preparation writes to the disk."""
         return 0
 
+    def warning(self) -> str:
+        """What the user should know before the run starts."""
+        return ""
+
+    def can_run_beside(self, copies: int) -> bool:
+        """Whether so many runs of this suite can be prepared at once on this machine."""
+        return self.disk is None or (not self.disk.is_raw and copies * self.footprint() <= self.disk.room)
+
     @abstractmethod
-    def jobs(self) -> list[Job]: ...
+    def jobs(self) -> list[Job]:
+        """The workloads. This is asked again after `prepare`, which can settle a parameter."""
 
     def prepare(self, stack: ExitStack) -> None:
         """Do the untimed work, and leave what undoes it on `stack`."""
@@ -117,37 +161,33 @@ class Driver(ABC, Generic[Spec]):
 
     def in_folder(self, script: str, timeout: float | None = None) -> Completed:
         """Run in our own folder, where tools see relative names and never the user's path."""
-        return self.target.execute(f"cd {shlex.quote(self.folder or '/')} || exit\n{script}", timeout)
+        return self.target.execute(self._from_folder(script), timeout)
+
+    def run_workload(self, script: str, timeout: float | None = None) -> Completed:
+        """`in_folder`, for the very command that a job measures: the one whose kernel entries can be counted."""
+        if self._counter is None:
+            return self.in_folder(script, timeout)
+        processes = self.service.family.process_ids() if self.service else []
+        result, counts = self._counter.count(self._from_folder(script), timeout, processes)
+        self._counts += counts
+        return result
+
+    def count_entries(self, job: Job, counter: EntryCounter) -> Counts:
+        """Run a job once under `counter`. Its figures are spoilt by that, and thrown away."""
+        self._counter, self._counts = counter, Counts()
+        try:
+            job.measure()
+        finally:
+            self._counter = None
+        return self._counts
+
+    def _from_folder(self, script: str) -> str:
+        return f"cd {shlex.quote(self.folder or '/')} || exit\n{script}"
 
     def find_version(self, command: str) -> None:
-        match = re.search(r"\d+\.\d[\w.-]*", self.target.output(command, command))
+        match = re.search(r"\d+\.\d[\w.-]*", self.target.execute(f"{{ {command}\n}} 2>&1").stdout)
         self.version = match[0] if match else None
 
     def time_limit(self) -> float:
         """When a job of fixed length counts as hung."""
         return 10 * self.settings.runtime + 600
-
-
-def timed(script: str) -> str:
-    """`script`, timed on the target so that the way there is not counted. See `elapsed`."""
-    return f'began=$(date +%s%N)\n(\n{script}\n) || exit\nprintf "\\nelapsed_ns: %s\\n" $(($(date +%s%N) - began))'
-
-
-def elapsed(output: str) -> float:
-    return int(re.findall(r"^elapsed_ns: (\d+)$", output, re.MULTILINE)[-1]) / 1e9
-
-
-#: Prints how much the script's finished children fetched from a block device. See `cache_notes`.
-COUNT_READS = "grep -s ^read_bytes /proc/$$/io || true"
-
-
-def cache_notes(output: str, bytes_read: float, disk: disks.Disk | None) -> list[str]:
-    """Warn when less came from the drive than was read. O_DIRECT being accepted proves nothing."""
-    fetched = re.search(r"^read_bytes: (\d+)$", output, re.MULTILINE)
-    if not bytes_read or disk is None or disk.in_memory:
-        return []
-    if fetched is None:
-        return ["This kernel does not count each process's I/O, so reads from a cache cannot be ruled out."]
-    if int(fetched[1]) < bytes_read / 2:
-        return [f"Most reads on {disk.filesystem} came from a cache or a network, not from a local drive."]
-    return []

@@ -9,22 +9,33 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
-from spectrebench._errors import CommandError, FormatError, InputError
 from spectrebench._formats import fio_json
-from spectrebench._storage_names import StoragePattern
+from spectrebench._model.errors import CommandError, FormatError, InputError
+from spectrebench._model.units import show_size
+from spectrebench._model.validation import Name, Size, Strict
+from spectrebench._model.workload_names import StoragePattern
 from spectrebench._targets import disks
-from spectrebench._toml import Name, Size, Strict
-from spectrebench._units import show_size
-from spectrebench._workloads.driver import COUNT_READS, Driver, Job, Outcome, cache_notes
+from spectrebench._targets.base import Target
+from spectrebench._workloads import fio_options
+from spectrebench._workloads.driver import Assignment, Driver, Job, Outcome
+from spectrebench._workloads.options import Options, SuiteKeys
+from spectrebench._workloads.shell_timing import COUNT_CPU, COUNT_READS, cache_notes, child_cpu_seconds
 
-# Options that would send I/O or files outside our own, run commands, or make the workload's name untrue.
-_RESERVED = re.compile(
-    r"name|file(name.*|size)|directory|opendir|nrfiles|include|exec_.*|(read|write)_iolog.*|write_.*log|merge_.*"
-    r"|replay_.*|cgroup.*|(io)?mem|buffer_pattern|verify_(pattern|dump|state.*)|unlink.*|trim_.*|zonemode|profile"
-    r"|rw|readwrite|rwmix.*|bs|bsrange|bssplit|blocksize.*|iodepth|numjobs|ioengine|size|io_size|io_limit|offset"
-    r"|runtime|timeout|time_based|group_reporting|new_group|kb_base|allow_.*|continue_on_error|ignore_error"
-    r"|unified_rw_reporting|create_only|file_append|fill_(device|fs)"
-)
+_Engine = Literal["libaio", "io_uring", "psync"]
+
+
+class FioOptions(Options):
+    engine: _Engine | None = Field(None, description="fio's engine: libaio, io_uring or psync.")
+    destroy_data: bool = Field(False, description="Overwrite the raw device in --directory.")
+
+
+class FioSuiteKeys(SuiteKeys):
+    """CrystalDiskMark's order and pace. A plan's fingerprint leaves them out, so that older experiments resume."""
+
+    #: Every repeat of the read tests comes before any write, which can leave an SSD busy for long.
+    reads_first: bool = Field(False, exclude=True)
+    #: Seconds in which a real drive rests before each repeat.
+    pause: Annotated[float, Field(ge=0, le=3600, exclude=True)] = 0
 
 
 class FioSpec(Strict):
@@ -36,15 +47,7 @@ class FioSpec(Strict):
     name: Name | None = None
     options: dict[str, str | int | float] = Field(default_factory=dict)
 
-    @field_validator("options")
-    @classmethod
-    def _plain_options(cls, options: dict[str, str | int | float]) -> dict[str, str | int | float]:
-        for key, value in options.items():
-            if _RESERVED.fullmatch(key.lower()):
-                raise ValueError(f"{key} is set by spectrebench, or would reach outside its test file")
-            if not re.fullmatch(r"\w+", key) or not re.fullmatch(r"[\w.,:%/+-]+", str(value)):
-                raise ValueError(f"{key!r} = {value!r} holds characters that fio would interpret")
-        return options
+    _check_options = field_validator("options")(fio_options.checked)
 
     @property
     def pattern(self) -> StoragePattern:
@@ -81,15 +84,23 @@ class FioDriver(Driver[FioSpec]):
     tool = "fio"
     spec = FioSpec
     needs: ClassVar = {"fio": "fio"}
-    accepts = frozenset({"engine", "destroy_data"})
+    suite_keys = FioSuiteKeys
+    option_keys = FioOptions
     raw_suffix = "json"
 
+    def __init__(self, assignment: Assignment[FioSpec], target: Target) -> None:
+        super().__init__(assignment, target)
+        self._suite: FioSuiteKeys = assignment.suite
+        self._user: FioOptions = assignment.options
+        self._engine = self._user.engine or "libaio"
+
     def check(self) -> None:
-        super().check()
-        assert self.disk
-        disk, options = self.disk, self.settings.options
-        self._engine = options.engine or "libaio"
-        self._direct = not disk.in_memory
+        self.target.require(self.needs)
+        disk = self.disk = self.find_disk()
+        self._on_a_drive = not disk.in_memory
+        if self._on_a_drive and not self._user.quick:
+            self.pause = min(self._suite.pause, self.settings.runtime)
+        self._direct = self._on_a_drive
         self._size = (self.settings.size or 2**30) // 2**20 * 2**20
         if self._size < max(2**20, *(spec.block_size * spec.threads for spec in self.specs)):
             raise InputError("The test file must hold 1 MiB, and a block for each thread. Raise --size.")
@@ -102,6 +113,12 @@ class FioDriver(Driver[FioSpec]):
             if parsed.code or parsed.stderr.strip():
                 raise InputError(f"fio rejects the options of {spec.pattern.name}: {' '.join(parsed.stderr.split())}")
 
+    @classmethod
+    def round_seconds(cls, assignment: Assignment[FioSpec]) -> float:
+        rests = not assignment.options.quick and assignment.options.directory != disks.RAM_DISK
+        pause = min(assignment.suite.pause, assignment.settings.runtime) if rests else 0
+        return super().round_seconds(assignment) + pause * len(assignment.specs)
+
     def _check_raw_device(self, disk: disks.Disk) -> None:
         if not re.fullmatch(r"[\w/.+-]+", disk.path):
             raise InputError(f"fio would misread the name {disk.path!r}. Use the device's name under /dev.")
@@ -109,7 +126,7 @@ class FioDriver(Driver[FioSpec]):
             raise InputError(f"{disk.path} is not readable by this user. Run as root, or pass a folder.")
         if self._size > disk.room:
             raise InputError(f"{disk.path} holds only {show_size(disk.room)}. Choose a smaller --size.")
-        if self.settings.options.destroy_data:
+        if self._user.destroy_data:
             disks.refuse_if_in_use(self.target, disk.path)
             return
         self.specs = [spec for spec in self.specs if spec.pattern.operation == "read"]
@@ -122,7 +139,7 @@ class FioDriver(Driver[FioSpec]):
 
     @property
     def _read_only(self) -> bool:
-        return bool(self.disk and self.disk.is_raw and not self.settings.options.destroy_data)
+        return bool(self.disk and self.disk.is_raw and not self._user.destroy_data)
 
     def footprint(self) -> int:
         return 0 if self._read_only else self._size
@@ -148,9 +165,10 @@ class FioDriver(Driver[FioSpec]):
                 spec.name or spec.pattern.name,
                 partial(self._measure, spec),
                 "throughput",
-                self.settings.runtime + 0.3,
+                self.settings.runtime + 0.3 + self.pause,
                 spec.pattern.parameters | shared | spec.options,
                 writes=0 if spec.pattern.operation == "read" else None,
+                stage=int(self._suite.reads_first and spec.pattern.operation != "read"),
             )
             for spec in self.specs
         ]
@@ -171,7 +189,10 @@ class FioDriver(Driver[FioSpec]):
             "norandommap": 1,
             "group_reporting": 1,
             "allow_file_create": 0,
+            "lat_percentiles": 1,  # completion latency would leave out the system call that submits
         }
+        if self._on_a_drive and spec.pattern.operation != "read":
+            options["refill_buffers"] = 1  # one reused buffer leaves data that compresses to a ninth
         if spec.pattern.operation == "mixed":
             options["rwmixread"] = spec.read_share
         if spec.threads > 1 and not spec.pattern.random:  # each thread streams through a part of its own
@@ -181,14 +202,18 @@ class FioDriver(Driver[FioSpec]):
 
     def _measure(self, spec: FioSpec) -> Outcome:
         command = fio_command(self._options(spec), "--readonly" if self._read_only else "")
-        result = self.in_folder(f"{command} || exit\n({COUNT_READS}) >&2", self.time_limit()).check("fio")
-        readings = fio_json.read(result.stderr + result.stdout)
+        script = f"{command} || exit\n({COUNT_READS}; {COUNT_CPU}) >&2"
+        result = self.run_workload(script, self.time_limit()).check("fio")
+        readings = fio_json.read_own(result.stderr + result.stdout)
         if len(readings) != 1:
             raise FormatError(f"fio reported {len(readings)} results for one job.")
         reading = readings[0]
-        bytes_read = fio_json.documents(result.stdout)[0]["jobs"][0]["read"]["io_bytes"]
-        reading.notes += cache_notes(result.stderr, bytes_read, self.disk)
+        report = fio_json.documents(result.stdout)[0]["jobs"][0]
+        reading.notes += cache_notes(result.stderr, report["read"]["io_bytes"], self.disk)
+        if self._engine == "io_uring":  # fio's own figure leaves out the kernel's worker threads
+            operations = report["read"]["total_ios"] + report["write"]["total_ios"]
+            reading.metrics["cpu_per_op"] = child_cpu_seconds(result.stderr) / operations
         buffered = not int(spec.options.get("direct", self._direct))
-        if buffered and self._engine == "libaio" and spec.queue_depth > 1 and self.disk and not self.disk.in_memory:
+        if buffered and self._engine == "libaio" and spec.queue_depth > 1 and self._on_a_drive:
             reading.notes.append("Without direct I/O, libaio queues nothing: the real queue depth is 1.")
         return Outcome(reading, result.stdout)

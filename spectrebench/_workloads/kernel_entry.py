@@ -1,24 +1,19 @@
 """The cost of entering the kernel, in operations a second, from compiled loops."""
 
-import re
-import shlex
 from contextlib import ExitStack
 from functools import partial
 from typing import ClassVar, Literal
 
-from spectrebench._errors import FormatError, InputError
-from spectrebench._formats import fio_json
+from spectrebench._formats import fio_json, perf_bench
 from spectrebench._formats.reading import Reading
+from spectrebench._model.errors import FormatError, InputError
+from spectrebench._model.validation import Strict
 from spectrebench._targets import disks
-from spectrebench._toml import Strict
+from spectrebench._targets.perf import INSTALL_PERF, find_perf
 from spectrebench._workloads.driver import Driver, Job, Outcome
 from spectrebench._workloads.fio import fill, fio_command
 
-# Ubuntu's `perf` refuses to start unless its package matches the running kernel; any build will do.
-_FIND_PERF = (
-    'for perf in perf /usr/lib/linux-tools/*/perf; do "$perf" --version >/dev/null 2>&1 && echo "$perf" && break; done'
-)
-# On one CPU, so that the two processes really take turns and neither waits for a wake-up.
+# On one CPU, so that the two processes really alternate and neither waits for a wake-up.
 _PINNED = "taskset -c $(sed -n 's/^Cpus_allowed_list:[^0-9]*\\([0-9]*\\).*/\\1/p' /proc/self/status)"
 _BENCHES = {"getppid": "syscall basic", "context-switch": "sched pipe"}
 _TOUCHED_BYTES = 64
@@ -32,12 +27,11 @@ class KernelEntryDriver(Driver[KernelEntrySpec]):
     tool = "syscalls"
     spec = KernelEntrySpec
     needs: ClassVar = {"perf": "linux-perf", "fio": "fio", "taskset": "util-linux"}
-    uses_disk = False
 
     def check(self) -> None:
-        self._perf = shlex.quote(self.target.execute(_FIND_PERF).stdout.strip())
-        if self._perf == "''":
-            raise InputError("perf is not installed. Install the package linux-perf (Ubuntu: linux-tools-generic).")
+        self._perf = find_perf(self.target)
+        if not self._perf:
+            raise InputError(INSTALL_PERF)
         self.target.require({name: package for name, package in self.needs.items() if name != "perf"})
         self._size = max((self.settings.size or 2**28) // 2**20, 1) * 2**20
         disks.inspect(self.target, disks.RAM_DISK).require_room(self._size)
@@ -49,10 +43,14 @@ class KernelEntryDriver(Driver[KernelEntrySpec]):
         fill(self, "data", self._size, "psync", direct=False)
         # perf counts loops, not seconds, so a short trial sets the count.
         self._loops: dict[str, int] = {
-            spec.entry: max(1000, round(self._bench(spec.entry, 5000)[0] * self.settings.runtime))
+            spec.entry: max(1000, round(self._loops_a_second(spec.entry) * self.settings.runtime))
             for spec in self.specs
             if spec.entry in _BENCHES
         }
+
+    def _loops_a_second(self, entry: str) -> float:
+        rate = self._bench(entry, 5000)[0]
+        return rate / perf_bench.SWITCHES_A_ROUND_TRIP if entry == "context-switch" else rate
 
     def jobs(self) -> list[Job]:
         runtime = self.settings.runtime
@@ -65,10 +63,10 @@ class KernelEntryDriver(Driver[KernelEntrySpec]):
 
     def _bench(self, entry: str, loops: int) -> tuple[float, str]:
         command = f"{_PINNED} {self._perf} bench {_BENCHES[entry]} -l {min(loops, 2**31 - 1)}"
-        output = self.target.output(command, "perf bench", self.time_limit())
-        if not (rate := re.search(r"(\d+) ops/sec", output)):
+        output = self.run_workload(command, self.time_limit()).check("perf bench").stdout
+        if not (readings := perf_bench.read(output)):
             raise FormatError("perf bench printed no rate.")
-        return float(rate[1]), output
+        return readings[0].metrics["rate"], output
 
     def _measure(self, entry: str) -> Outcome:
         rate, output = self._bench(entry, self._loops[entry])
@@ -85,7 +83,7 @@ class KernelEntryDriver(Driver[KernelEntrySpec]):
             "bs": _TOUCHED_BYTES,
             "number_ios": pages,
         }
-        output = self.in_folder(fio_command(job), self.time_limit()).check("fio").stdout
+        output = self.run_workload(fio_command(job), self.time_limit()).check("fio").stdout
         report = fio_json.documents(output)[0]["jobs"][0]
         if report["minf"] < 0.9 * report["write"]["total_ios"]:
             raise FormatError(f"only {report['minf']} of {pages} writes faulted: {disks.RAM_DISK} uses huge pages.")

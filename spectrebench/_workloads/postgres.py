@@ -1,39 +1,42 @@
 """A PostgreSQL server to test on: a throwaway cluster, or the user's own."""
 
+import hashlib
 import math
-import re
 import secrets
 import shlex
 from contextlib import ExitStack
 from typing import ClassVar
-from urllib.parse import parse_qsl, unquote, urlsplit
 
-from spectrebench._errors import InputError
-from spectrebench._targets.base import Completed
-from spectrebench._workloads.driver import Driver, Spec
+from pydantic import Field, SecretStr
+
+from spectrebench._model.errors import InputError
+from spectrebench._targets.base import Completed, Target
+from spectrebench._targets.processes import ProcessFamily, Service
+from spectrebench._workloads.driver import Assignment, Driver, Spec
+from spectrebench._workloads.options import Options
 
 _FIND_PROGRAMS = """\
 newest=$(ls -d /usr/lib/postgresql/*/bin/{0} /usr/pgsql-*/bin/{0} 2>/dev/null | sort -V | tail -n 1)
 found=${{newest:-$(command -v {0})}} && [ -n "$found" ] && dirname "$found"
 """
-_KEYWORD = re.compile(r"\s*(\w+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|((?:[^\s\\']|\\.)+))\s*")
 
 
-def connection_settings(connection: str) -> dict[str, str]:
+class PostgresOptions(Options):
+    connection: SecretStr | None = Field(None, description="Your PostgreSQL server, in place of a throwaway one.")
+
+
+def connection_settings(connection: SecretStr) -> dict[str, str]:
     """libpq's keywords from a URI or a keyword=value string. No message repeats the string."""
-    if re.match(r"postgres(ql)?://", connection):
-        try:
-            uri = urlsplit(connection)
-            host = uri.netloc.rpartition("@")[2].removesuffix(f":{uri.port}").strip("[]")
-            parts = {"user": uri.username, "password": uri.password, "host": host, "port": uri.port}
-        except ValueError:
-            raise InputError("The connection URI is malformed. Percent-encode special characters in it.") from None
-        parts["dbname"] = uri.path.lstrip("/")
-        settings = {key: unquote(str(value)) for key, value in parts.items() if value} | dict(parse_qsl(uri.query))
-    elif _KEYWORD.sub("", connection):
-        raise InputError("Write the connection as postgresql://user@host/dbname, or as host=... user=...")
-    else:
-        settings = {key: re.sub(r"\\(.)", r"\1", quoted or bare) for key, quoted, bare in _KEYWORD.findall(connection)}
+    import psycopg
+
+    try:
+        parsed = psycopg.conninfo.conninfo_to_dict(connection.get_secret_value())
+    except psycopg.Error:
+        raise InputError(
+            "Write the connection as postgresql://user@host/dbname, with special characters percent-encoded, "
+            "or as host=... user=..."
+        ) from None
+    settings = {key: str(value) for key, value in parsed.items()}
     if "service" in settings or any("\n" in value for value in settings.values()):
         raise InputError("The connection cannot name a service or hold a line break. Spell out its settings.")
     return settings
@@ -43,12 +46,33 @@ class PostgresDriver(Driver[Spec]):
     """Starts or connects to the server, and lends databases that it drops again."""
 
     needs: ClassVar = {"psql": "postgresql"}
-    accepts = frozenset({"connection"})
+    option_keys: ClassVar[type[Options]] = PostgresOptions
+
+    def __init__(self, assignment: Assignment[Spec], target: Target) -> None:
+        super().__init__(assignment, target)
+        connection = assignment.options.connection
+        self._connection = connection_settings(connection) if connection else None
+        self.is_on_a_server = bool(connection)
+
+    @classmethod
+    def input_digests(cls, assignment: Assignment[Spec]) -> list[str]:
+        if not assignment.options.connection:
+            return []
+        settings = connection_settings(assignment.options.connection)
+        server = sorted((key, value) for key, value in settings.items() if "password" not in key)
+        return [hashlib.sha256(repr(server).encode()).hexdigest()]
+
+    @classmethod
+    def check_target_kind(cls, assignment: Assignment[Spec], has_network: bool) -> None:
+        if assignment.options.connection and not has_network:
+            raise InputError("connection: a guest has no network, and starts its own PostgreSQL")
+
+    def can_run_beside(self, copies: int) -> bool:
+        """Clusters that share the page cache would push each other out of it."""
+        return not self.is_on_a_server and super().can_run_beside(copies) and copies * self.footprint() < self.memory
 
     def check(self) -> None:
-        connection = self.settings.options.connection
-        self._connection = connection_settings(connection.get_secret_value()) if connection else None
-        program = "pgbench" if connection else "initdb"
+        program = "pgbench" if self.is_on_a_server else "initdb"
         self._programs = self.target.execute(_FIND_PROGRAMS.format(program)).stdout.strip()
         if not self._programs:
             raise InputError(f"{program} is not installed. Install the package postgresql (apt install postgresql).")
@@ -57,11 +81,14 @@ class PostgresDriver(Driver[Spec]):
         self.memory = math.ceil(int(kibibytes) / 2**20) * 2**30
         self.shared_buffers = max((self.settings.size or min(self.memory // 2, 2**33)) // 4 // 2**20, 32) * 2**20
         self.server_is_here = True
-        if connection:
-            self.disk = None  # the server's storage is not ours to see
-            with ExitStack() as stack:
-                self._connect(stack)
-                self._describe_server()
+        if not self.is_on_a_server:  # whose storage is not ours to see
+            self.disk = self.find_folder()
+            return
+        with ExitStack() as stack:
+            self._connect(stack)
+            self._describe_server()
+        if self.target.switches:
+            self.notes.append("The per-process switches reach only the client, and not your own PostgreSQL server.")
 
     def _describe_server(self) -> None:
         local = "coalesce(inet_server_addr() <<= '127.0.0.0/8' or inet_server_addr() = '::1', true)"
@@ -90,17 +117,19 @@ class PostgresDriver(Driver[Spec]):
         self.version = self.sql("show server_version").split()[0]
 
     def _start_cluster(self, stack: ExitStack) -> None:
-        folder, owner = shlex.quote(self.folder), self._owner_prefix()
-        data = shlex.quote(f"{self.folder}/cluster")
-        control = f"{owner}{shlex.quote(self._programs)}/pg_ctl -D {data}"
-        initdb = f"{owner}{shlex.quote(self._programs)}/initdb -D {data} -U spectrebench -A trust -E UTF8 --locale=C -N"
-        self.target.output(f"cd / && {initdb}", "initdb")
+        owner, programs = self._owner_prefix(), shlex.quote(self._programs)
+        # As for pg_ctl's immediate mode: the data is thrown away, so nothing needs to be written out.
+        family = stack.enter_context(ProcessFamily(self.target, self.folder).ended_afterwards("QUIT"))
+        initdb = f"{owner}{programs}/initdb -D cluster -U spectrebench -A trust -E UTF8 --locale=C -N"
+        self.in_folder(family.marked(initdb)).check("initdb")
         settings = (
             f"-c listen_addresses= -c unix_socket_directories={self.private} -c port=5432 -c max_connections=300 "
             f"-c shared_buffers={self.shared_buffers // 2**20}MB -c max_wal_size={self.wal_size // 2**20}MB"
         )
-        stack.enter_context(self.target.cleaning_up(f"cd / && {control} -w -m immediate stop"))
-        self.target.output(f"cd / && {control} -w -t 600 -l {folder}/log -o {shlex.quote(settings)} start", "pg_ctl")
+        # Not through pg_ctl, which hands the folder's name to a shell.
+        start = f"exec {owner}{programs}/postgres -D cluster {settings}"
+        self.service = Service(self.target, family, self.folder, "PostgreSQL")
+        self.service.start(start, ready=self._psql_command("select"), timeout=600)
 
     @property
     def wal_size(self) -> int:
@@ -121,7 +150,7 @@ class PostgresDriver(Driver[Spec]):
 
     def client(self, program: str, *arguments: str, database: str | None = None) -> str:
         """The command line of a client program, connected to `database`."""
-        connection = f"service=spectrebench{f' dbname={database}' * bool(database)}"
+        connection = f"service=spectrebench dbname={database}" if database else "service=spectrebench"
         words = shlex.join([f"{self._programs}/{program}", *arguments, connection])
         return f"PGSERVICEFILE={self.private}/service {words}"
 

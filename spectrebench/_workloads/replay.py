@@ -7,15 +7,24 @@ from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from spectrebench._errors import FormatError, InputError
 from spectrebench._formats import fio_json
 from spectrebench._formats.reading import Reading
-from spectrebench._toml import LocalPath, Name, Strict
+from spectrebench._model.errors import FormatError, InputError
+from spectrebench._model.files import read_bytes
+from spectrebench._model.validation import LocalPath, Name, Strict
+from spectrebench._targets.base import Target
 from spectrebench._workloads import traces
-from spectrebench._workloads.driver import COUNT_READS, Driver, Job, Options, Outcome, cache_notes
+from spectrebench._workloads.driver import Assignment, Driver, Job, Outcome
 from spectrebench._workloads.fio import fill, fio_command
+from spectrebench._workloads.options import Options
+from spectrebench._workloads.shell_timing import COUNT_READS, cache_notes
 
 _FIRST_WITH_TIMESTAMPS = (3, 31)
+_FIRST_THAT_SPINS = (3, 36)
+
+
+class ReplayOptions(Options):
+    trace: LocalPath | None = Field(None, title="FILE", description="Your own fio log, for the apps suite.")
 
 
 class ReplaySpec(Strict):
@@ -34,19 +43,34 @@ class ReplayDriver(Driver[ReplaySpec]):
     tool = "replay"
     spec = ReplaySpec
     needs: ClassVar = {"fio": "fio"}
-    accepts = frozenset({"trace"})
+    option_keys = ReplayOptions
     raw_suffix = "json"
 
+    def __init__(self, assignment: Assignment[ReplaySpec], target: Target) -> None:
+        super().__init__(assignment, target)
+        self._user: ReplayOptions = assignment.options
+
     @classmethod
-    def passes(cls, specs: list[ReplaySpec], options: Options) -> int:
-        return 1 if options.trace else len(specs)
+    def job_count(cls, assignment: Assignment[ReplaySpec]) -> int:
+        return 1 if assignment.options.trace else len(assignment.specs)
+
+    @classmethod
+    def input_digests(cls, assignment: Assignment[ReplaySpec]) -> list[str]:
+        paths = [assignment.options.trace] if assignment.options.trace else [spec.trace for spec in assignment.specs]
+        return [hashlib.sha256(read_bytes(path)).hexdigest() for path in paths if path]
 
     def check(self) -> None:
         super().check()
         self.find_version("fio --version")
-        if tuple(int(part) for part in str(self.version).partition("-")[0].split(".")[:2]) < _FIRST_WITH_TIMESTAMPS:
+        version = tuple(int(part) for part in str(self.version).partition("-")[0].split(".")[:2])
+        if version >= _FIRST_THAT_SPINS:
+            self.notes.append(
+                "From version 3.36 fio spends a trace's pauses in a busy loop. The CPU never idles, so the cost "
+                "of waking it is left out."
+            )
+        if version < _FIRST_WITH_TIMESTAMPS:
             raise InputError(f"Replay with pauses needs fio 3.31 or later, and this is {self.version}. Upgrade fio.")
-        if trace := self.settings.options.trace:
+        if trace := self._user.trace:
             self.specs = [ReplaySpec(name=f"replay-{trace.stem}", trace=trace)]
         self._size = max((self.settings.size or 2**30) // 2**20, 1) * 2**20
         self._direct = not (self.disk and self.disk.in_memory)
@@ -56,7 +80,7 @@ class ReplayDriver(Driver[ReplaySpec]):
         if not spec.trace:
             return traces.generate(spec.phases, self.settings.runtime, self._size)
         requests = traces.read_log(spec.trace)
-        if not self.settings.options.quick:
+        if not self._user.quick:
             return requests
         end = requests[0].microsecond + self.settings.runtime * 1e6
         return [request for request in requests[:5000] if request.microsecond <= end]
@@ -91,13 +115,16 @@ class ReplayDriver(Driver[ReplaySpec]):
 
     def _measure(self, number: int) -> Outcome:
         command = fio_command({"read_iolog": f"trace{number}", "ioengine": "psync", "direct": self._direct})
-        result = self.in_folder(f"{command} || exit\n({COUNT_READS}) >&2").check("fio")
+        result = self.run_workload(f"{command} || exit\n({COUNT_READS}) >&2").check("fio")
         job = fio_json.documents(result.stderr + result.stdout)[0]["jobs"][0]
         moved = job["read"]["io_bytes"] + job["write"]["io_bytes"]
         if moved != sum(request.length for request in self._traces[number]):
             raise FormatError("fio did not replay the whole trace.")
         # One request is in flight at a time, so the latencies add up to the time spent busy.
         busy = sum(job[kind]["lat_ns"]["mean"] * job[kind]["lat_ns"]["N"] for kind in ("read", "write", "sync")) / 1e9
-        metrics = {"duration": job["job_runtime"] / 1000, "busy_throughput": moved / busy}
+        # fio counts a pause from the start of the request before it, so its own runtime hides that request.
+        # A program waits for the request first, and pauses after it.
+        pauses = self._traces[number][-1].microsecond / 1e6
+        metrics = {"duration": pauses + busy, "busy_throughput": moved / busy}
         notes = cache_notes(result.stderr, job["read"]["io_bytes"], self.disk)
         return Outcome(Reading("", metrics, notes=notes), result.stdout)

@@ -5,56 +5,20 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, get_origin
 
-from pydantic import Field
-
-from spectrebench._bundled import DATA
-from spectrebench._errors import InputError
-from spectrebench._text import PathLike
-from spectrebench._toml import Count, Name, Seconds, Size, Strict, load_toml, validate
-from spectrebench._workloads.command import CommandDriver
-from spectrebench._workloads.copying import CopyDriver
-from spectrebench._workloads.driver import Driver, Options, Settings
-from spectrebench._workloads.fio import FioDriver
-from spectrebench._workloads.kernel_entry import KernelEntryDriver
-from spectrebench._workloads.pgbench import PgbenchDriver
-from spectrebench._workloads.replay import ReplayDriver
-from spectrebench._workloads.tpch import TpchDriver
+from spectrebench._model.bundled import DATA
+from spectrebench._model.errors import InputError
+from spectrebench._model.files import PathLike, local_path
+from spectrebench._model.validation import Strict, load_toml, validate
+from spectrebench._workloads.driver import Assignment, Driver
+from spectrebench._workloads.options import Options, Settings, SuiteKeys
+from spectrebench._workloads.registry import DRIVERS, TOOL_OPTIONS
 
 SuiteSource = PathLike | Mapping[str, Any]
 
-_ALL: list[type[Driver[Any]]] = [
-    FioDriver,
-    ReplayDriver,
-    CopyDriver,
-    PgbenchDriver,
-    TpchDriver,
-    KernelEntryDriver,
-    CommandDriver,
-]
-DRIVERS = {driver.tool: driver for driver in _ALL}
-_TOOL_OPTIONS = frozenset().union(*(driver.accepts for driver in _ALL))
 _MAX_WORKLOADS = 2000
 _QUICK_SECONDS = 8
-
-
-class _Quick(Strict):
-    repeats: Count | None = None
-    runtime: Seconds | None = None
-    size: Size = 32 * 2**20
-
-
-class _SuiteFile(Strict):
-    name: Name | None = None
-    description: str = ""
-    tool: str = "fio"
-    repeats: Count = 5
-    runtime: Seconds = 5
-    size: Size | None = None
-    warmup: bool = True
-    quick: _Quick = _Quick()
-    workloads: Annotated[list[dict[str, Any]], Field(min_length=1)]
 
 
 @dataclass(frozen=True)
@@ -62,31 +26,40 @@ class Suite:
     name: str
     driver: type[Driver[Any]]
     specs: list[Any]
-    defaults: _SuiteFile
+    keys: SuiteKeys
+
+    def assignment(self, options: Options) -> Assignment[Any]:
+        return Assignment(self.specs, self.keys, options, self.settings(options))
 
     def settings(self, options: Options) -> Settings:
-        repeats, runtime, size = self.defaults.repeats, self.defaults.runtime, self.defaults.size
+        repeats, runtime, size, warmup = self.keys.repeats, self.keys.runtime, self.keys.size, self.keys.warmup
         if options.quick:
-            quick = self.defaults.quick
+            quick = self.keys.quick
             repeats = quick.repeats or (2 if len(self.specs) <= 16 else 1)
             runtime = quick.runtime or round(min(0.3, max(0.05, _QUICK_SECONDS / len(self.specs))), 2)
-            size = quick.size
-        warmup = self.defaults.warmup and not options.quick if options.warmup is None else options.warmup
-        return Settings(options.repeats or repeats, options.runtime or runtime, options.size or size, warmup, options)
+            size, warmup = quick.size, False
+        return Settings(
+            repeats=options.repeats or repeats,
+            runtime=options.runtime or runtime,
+            size=options.size or size,
+            warmup=warmup if options.warmup is None else options.warmup,
+        )
 
     def seconds(self, options: Options) -> float:
         """Roughly how long a run takes, without preparation."""
         settings = self.settings(options)
-        passes = self.driver.passes(self.specs, options)
-        return passes * (settings.repeats + settings.warmup) * (settings.runtime + 0.3)
+        rounds = settings.repeats + 1 if settings.warmup else settings.repeats
+        return rounds * self.driver.round_seconds(self.assignment(options))
 
-    def measurements(self, options: Options) -> int:
-        return self.driver.passes(self.specs, options) * self.settings(options).repeats
+    def job_count(self, options: Options) -> int:
+        return self.driver.job_count(self.assignment(options))
 
-    def programs(self) -> dict[str, str]:
+    def measurement_count(self, options: Options) -> int:
+        return self.job_count(options) * self.settings(options).repeats
+
+    def programs(self, options: Options) -> dict[str, str]:
         """Each program that it needs, with its package."""
-        own = {name: package for spec in self.specs for name, package in getattr(spec, "needs", {}).items()}
-        return {**self.driver.needs, **own}
+        return self.driver.programs(self.assignment(options))
 
 
 def built_in() -> dict[str, Path]:
@@ -97,32 +70,38 @@ def load_suite(source: SuiteSource, folder: Path = Path()) -> Suite:
     """A built-in suite by name, a TOML file (relative to `folder`), or a dictionary in that file's form."""
     if isinstance(source, Mapping):
         return _parse(source, "custom", "The suite", folder)
-    path = built_in().get(str(source).lower(), folder / Path(source).expanduser())
+    path = built_in().get(str(source).lower(), folder / local_path(source))
     if not path.is_file():
         raise InputError(f"There is no suite {str(source)!r}. Choose {', '.join(built_in())}, or a TOML file.")
     return _parse(load_toml(path), path.stem, str(source), path.parent)
 
 
 def _parse(content: Mapping[str, Any], default_name: str, where: str, folder: Path) -> Suite:
-    file = validate(_SuiteFile, content, where)
-    if file.tool.lower() not in DRIVERS:
-        raise InputError(f"{where}: tool: there is no {file.tool!r}. Choose {', '.join(DRIVERS)}.")
-    driver = DRIVERS[file.tool.lower()]
+    tool = content.get("tool", SuiteKeys.model_fields["tool"].default)
+    if (driver := DRIVERS.get(str(tool).lower())) is None:
+        raise InputError(f"{where}: tool: there is no {tool!r}. Choose {', '.join(DRIVERS)}.")
+    keys = validate(driver.suite_keys, content, where, folder)
+    take_lists = {name for name, field in driver.spec.model_fields.items() if get_origin(field.annotation) is list}
     specs: list[Strict] = []
-    for number, entry in enumerate(file.workloads, 1):
-        # A list of plain values stands for one workload with each.
-        grid = {key: value if isinstance(value, list) and key != "phases" else [value] for key, value in entry.items()}
-        if not 0 < math.prod(map(len, grid.values())) <= _MAX_WORKLOADS - len(specs):
-            raise InputError(f"{where}: workload {number} has an empty list, or makes over {_MAX_WORKLOADS} in all.")
-        specs += [
-            validate(driver.spec, dict(zip(grid, values, strict=True)), f"{where}: workload {number}", folder)
-            for values in itertools.product(*grid.values())
-        ]
-    return Suite(file.name or default_name, driver, specs, file)
+    for number, entry in enumerate(keys.workloads, 1):
+        # Elsewhere, a list stands for one workload with each of its values.
+        grid = {
+            key: value if isinstance(value, list) and key not in take_lists else [value] for key, value in entry.items()
+        }
+        too_many = InputError(f"{where}: workload {number} has an empty list, or makes over {_MAX_WORKLOADS} in all.")
+        if not 0 < math.prod(map(len, grid.values())) <= _MAX_WORKLOADS:
+            raise too_many
+        for values in itertools.product(*grid.values()):
+            spec = validate(driver.spec, dict(zip(grid, values, strict=True)), f"{where}: workload {number}", folder)
+            specs += driver.expand(spec)
+            if len(specs) > _MAX_WORKLOADS:
+                raise too_many
+    return Suite(keys.name or default_name, driver, specs, keys)
 
 
 def refuse_unused(options: Options, suites: list[Suite]) -> None:
-    unused = _TOOL_OPTIONS.difference(*(suite.driver.accepts for suite in suites))
-    for name in sorted(name for name in unused if getattr(options, name)):
-        tools = " or ".join(tool for tool, driver in DRIVERS.items() if name in driver.accepts)
-        raise InputError(f"{name} applies only to suites that use the tool {tools}. Leave it out.")
+    """An option that no suite's tool knows would be ignored in silence."""
+    for name in sorted(TOOL_OPTIONS):
+        tools = [tool for tool, driver in DRIVERS.items() if name in driver.option_keys.model_fields]
+        if getattr(options, name) and not any(suite.driver.tool in tools for suite in suites):
+            raise InputError(f"{name} applies only to suites that use the tool {' or '.join(tools)}. Leave it out.")

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from spectrebench._errors import CommandError, InputError
 from spectrebench._formats.reading import Reading
-from spectrebench._toml import Seconds, Strict
+from spectrebench._model.errors import CommandError, InputError
+from spectrebench._model.validation import Seconds, Strict
 from spectrebench._workloads.driver import Job, Outcome
 from spectrebench._workloads.postgres import PostgresDriver
 
@@ -65,10 +65,18 @@ class TpchDriver(PostgresDriver[TpchSpec]):
         super().check()
         self._generator = open_generator()
         # Scale factor 1 is 1 GiB of data.
-        self._scale = max(round((self.settings.size or 2**30) / 2**30, 2), 0.01)
+        scale = max(round((self.settings.size or 2**30) / 2**30, 2), 0.01)
+        self._scale = scale if scale < 1 else float(int(scale))  # above 1, DuckDB makes only whole scales
+        if self._scale != scale:
+            self.notes.append(f"TPC-H data comes in whole scales above 1, so the scale is {self._scale:g}.")
 
     def footprint(self) -> int:
         return int(3 * self._scale * 2**30) + 2 * self.wal_size
+
+    def warning(self) -> str:
+        if not self.is_on_a_server:
+            return ""
+        return "On your server the tables are unlogged, so they write almost no WAL for replicas and archives."
 
     def prepare(self, stack: ExitStack) -> None:
         super().prepare(stack)
@@ -76,6 +84,8 @@ class TpchDriver(PostgresDriver[TpchSpec]):
         self.sql(f"create database {self._database}")
         with self._generator as generator, tempfile.TemporaryDirectory() as local:
             self._queries = dict(generator.sql("select query_nr, query from tpch_queries()").fetchall())
+            # The text is for scale 1. At a larger scale, its fraction would select nothing.
+            self._queries[11] = re.sub(r"0\.00010*\b", f"{0.0001 / self._scale:.10f}", self._queries[11])
             generator.execute("set enable_progress_bar = false")
             generator.execute("set temp_directory = ?", [local])
             generator.execute(f"call dbgen(sf = {self._scale})")
@@ -92,7 +102,7 @@ class TpchDriver(PostgresDriver[TpchSpec]):
         remote = f"{self.folder or self.private}/rows.csv"
         self.target.write(remote, local)
         steps = (
-            f"create table {table} ({columns})",
+            f"create {'unlogged table' if self.is_on_a_server else 'table'} {table} ({columns})",
             f"copy {table} from stdin (format csv)",
             f"alter table {table} add primary key ({_PRIMARY_KEYS[table]})",
         )
@@ -128,7 +138,7 @@ class TpchDriver(PostgresDriver[TpchSpec]):
             *(f"-c{step}" for step in steps),
             database=self._database,
         )
-        result = self.target.execute(query, spec.time_limit + 600)
+        result = self.run_workload(query, spec.time_limit + 600)
         if "statement timeout" in result.stderr:
             raise CommandError(f"it passed its time limit of {spec.time_limit:g} s.")
         milliseconds = re.findall(r"^Time: ([\d.]+) ms", result.check("psql").stdout, re.MULTILINE)[-1]

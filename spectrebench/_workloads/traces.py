@@ -8,9 +8,9 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
-from spectrebench._errors import InputError
-from spectrebench._text import decode, read_bytes
-from spectrebench._toml import Count, Size, Strict
+from spectrebench._model.errors import InputError
+from spectrebench._model.files import decode, read_bytes
+from spectrebench._model.validation import Count, Size, Strict
 
 _ALIGNMENT = 4096
 _MAX_REQUEST = 64 * 2**20
@@ -51,7 +51,8 @@ def generate(phases: list[Phase], seconds: float, size: int) -> list[Request]:
         for _ in range(phase.count):
             offset = int(draw() * size) if phase.rw.startswith("rand") else offset + phase.block_size
             requests.append(Request(clock, phase.rw.removeprefix("rand"), offset, phase.block_size))
-        requests += [Request(clock, "datasync", 0, 0)] * phase.sync
+        if phase.sync:
+            requests.append(Request(clock, "datasync", 0, 0))
         clock += round(phase.idle * 1000)
     return requests
 
@@ -76,6 +77,11 @@ def _entries(path: Path) -> Iterator[tuple[str, Request]]:
         raise InputError(f"{path} does not start with 'fio version 2 iolog' or 3. Record it with fio's write_iolog.")
     clock = 0
     for number, words in lines[1:]:
+        if " ".join(words).lower().startswith("fio version"):
+            raise InputError(
+                f"{path} holds a second recording, from line {number} on, since fio appends to an existing log. "
+                "Keep one of them."
+            )
         try:
             if "3" in header:
                 clock, words = max(clock, int(words[0])), words[1:]

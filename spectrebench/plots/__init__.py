@@ -3,23 +3,6 @@
 None changes matplotlib's global style. `before_after` and `largest_drop` return tables.
 """
 
-from spectrebench.plots._absolute import bars, boots, diskmark, geomeans, history
-from spectrebench.plots._causes import interaction, shares
-from spectrebench.plots._relative import heatmap, ratios, relative, synthetic_vs_application
-from spectrebench.plots._tables import before_after, largest_drop
+import lazy_loader as _lazy_loader
 
-__all__ = [
-    "bars",
-    "before_after",
-    "boots",
-    "diskmark",
-    "geomeans",
-    "heatmap",
-    "history",
-    "interaction",
-    "largest_drop",
-    "ratios",
-    "relative",
-    "shares",
-    "synthetic_vs_application",
-]
+__getattr__, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)

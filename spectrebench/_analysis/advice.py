@@ -1,0 +1,92 @@
+"""How noisy the data is, what it could have shown, and how much more it takes."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from spectrebench._analysis.groups import Group
+from spectrebench._analysis.results import Analysis, Result, Row
+from spectrebench._model.errors import InputError
+from spectrebench._stats import power as power_analysis
+from spectrebench._stats.panel import Panel, moments
+
+
+@dataclass(frozen=True)
+class Advice:
+    """What it takes to show a loss in one result."""
+
+    result: Result
+    #: The error rate that the result's family of tests leaves for it.
+    alpha: float
+    #: Standard deviations, as fractions. A summary has none.
+    between_boots: float
+    within_boot: float
+    #: The smallest loss that the data in hand could show.
+    detectable: float
+    #: Boots a side, or hosts on that basis.
+    needed: int
+    #: Whether `needed` is only a floor.
+    at_least: bool
+    repeats: int
+    seconds: float
+
+
+def advise(analysis: Analysis, result: Result, effect: float, power: float = 0.8, boot_seconds: float = 60) -> Advice:
+    """How to show a loss of `effect`, a fraction, with the chance `power`."""
+    if not (0 < effect < 1 and 0.5 <= power < 1):
+        raise InputError("effect and power are fractions: such as effect=0.02 for 2%, and power from 0.5 to below 1.")
+    finding, estimate = result.finding, result.finding.estimate
+    # Holm's adjustment asks this much of a family's smallest p-value.
+    alpha = analysis.thresholds.alpha / max(finding.family_size, 1)
+    detectable, needed = math.nan, 2
+    if not math.isnan(estimate.standard_error):
+        detectable = -math.expm1(-power_analysis.detectable(estimate, alpha * finding.alpha_share, power))
+        needed = power_analysis.units_needed(estimate, math.log1p(-effect), alpha, power)
+
+    sides = [_side(result.group, result.members, config) for config in analysis.weights(result.config)]
+    counts = np.concatenate([side.count[side.count > 0] for side in sides])
+    repeats = math.ceil(np.median(counts)) if counts.size else 1
+    between_boots, within_boot = _variance_components(sides) if isinstance(result, Row) else (math.nan, math.nan)
+    seconds_a_boot = repeats * _seconds_a_repeat(result.group, result.members) + boot_seconds
+    return Advice(
+        result=result,
+        alpha=alpha,
+        between_boots=between_boots,
+        within_boot=within_boot,
+        detectable=detectable,
+        needed=needed,
+        at_least=not finding.is_firm or needed == power_analysis.MOST_UNITS,
+        repeats=repeats,
+        seconds=2 * needed * seconds_a_boot,
+    )
+
+
+def loss_shown_by(advice: Advice, units: int, power: float = 0.8) -> float:
+    """The smallest loss that so many boots a side would show."""
+    return -math.expm1(-power_analysis.detectable(advice.result.finding.estimate, advice.alpha, power, units))
+
+
+def _side(group: Group, members: list[int], config: int) -> Panel:
+    return group.panel.select(np.array(members), np.flatnonzero(group.panel.samples.config == config))
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def _variance_components(sides: list[Panel]) -> tuple[float, float]:
+    """The standard deviations between boots and within one, by the method of moments."""
+    counts = np.concatenate([side.count[side.count > 0] for side in sides])
+    within = sum(side.sum_of_squares.sum() for side in sides) / (counts - 1).sum()
+    boots, _, variances = np.array([moments(side.mean[0, side.samples.boot > 0]) for side in sides]).T
+    total = np.nansum(variances * (boots - 1)) / (boots - 1).clip(min=0).sum()
+    between = total - np.nan_to_num(within) * (1 / counts).sum() / len(counts)
+    return float(np.sqrt(np.maximum(between, 0))), float(np.sqrt(within))
+
+
+def _seconds_a_repeat(group: Group, members: list[int]) -> float:
+    """How long one repeat of these series takes, where the runs recorded it."""
+    if "elapsed" not in group.frame:
+        return math.nan
+    values = group.values[np.isin(group.values.series, members)]
+    elapsed = pd.to_numeric(group.frame["elapsed"].take(values.row), errors="coerce")
+    return float(elapsed.groupby(values.series).mean().sum(skipna=False))

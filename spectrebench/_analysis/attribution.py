@@ -1,0 +1,171 @@
+"""What `effects` and `shares` have in common: contrasts of a design, for each summary and primary workload."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spectrebench._analysis.compare import estimate_mean, estimate_series
+from spectrebench._analysis.design import Combination, Design
+from spectrebench._analysis.groups import Group
+from spectrebench._analysis.results import GEOMETRIC_MEAN, Analysis
+from spectrebench._analysis.summary import geometric_means
+from spectrebench._model.arrays import Floats
+from spectrebench._model.verdicts import Reason
+from spectrebench._stats import regression
+from spectrebench._stats.borrowing import NO_VARIANCE
+from spectrebench._stats.contrast import Weights
+from spectrebench._stats.inference import Estimate, Finding, judge
+
+
+@dataclass(frozen=True)
+class Response:
+    """What is explained: one workload, or a geometric mean, in one group."""
+
+    group: Group
+    label: str
+    is_summary: bool
+    members: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Term:
+    """One effect or cost in one response, before it is judged."""
+
+    response: Response
+    name: str
+    estimate: Estimate
+    #: Its weights over the configs, where it is a plain contrast of them.
+    weights: Weights | None = None
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A judged term."""
+
+    response: Response
+    name: str
+    finding: Finding
+
+
+def weights_of(analysis: Analysis, design: Design, combinations: dict[Combination, float]) -> dict[int, float]:
+    """Weights over combinations as weights over configs. Configs that repeat a combination share its weight."""
+    return {
+        analysis.configs[config]: weight / len(design.configs_with(combination))
+        for combination, weight in combinations.items()
+        for config in design.configs_with(combination)
+    }
+
+
+def contrast_terms(group: Group, name: str, weights: Weights) -> Iterator[Term]:
+    """One contrast of configs in every response of a group, tested as a comparison's rows are."""
+    means = list(geometric_means(group, weights))
+    for mean in means:
+        response = Response(group, _mean_label(mean.name, len(means)), True, tuple(mean.members.tolist()))
+        yield Term(response, name, estimate_mean(group, weights, mean), weights)
+    for index, estimate in estimate_series(group, weights).by_index.items():
+        if group.primary[index]:
+            yield Term(Response(group, group.series[index].label, False, (index,)), name, estimate, weights)
+
+
+def _mean_label(name: str | None, count: int) -> str:
+    return f"{GEOMETRIC_MEAN} of {name}" if count > 1 else GEOMETRIC_MEAN
+
+
+@dataclass(frozen=True)
+class Model:
+    """One response's units, fitted in two ways."""
+
+    data: regression.Observations
+    #: Each unit's combination.
+    levels: Floats
+    #: A coefficient for each factor: the costs simply multiply.
+    additive: regression.Fit
+    #: A coefficient for each of `combinations`, which assumes nothing.
+    saturated: regression.Fit
+    combinations: list[Combination]
+    is_provisional: bool
+
+    def estimate(self, fit: regression.Fit, contrast: Floats, counts: tuple[int, int]) -> Estimate:
+        variance = float(contrast @ fit.covariance @ contrast)
+        log_ratio = float(contrast @ fit.coefficients)
+        estimate = Estimate(
+            log_ratio, math.sqrt(variance), fit.df, self.data.basis, *counts, is_provisional=self.is_provisional
+        )
+        if not fit.can_estimate(contrast):
+            return estimate.without_ratio(Reason.ALL_MISSING)
+        if variance < NO_VARIANCE:
+            return replace(estimate, standard_error=math.nan, reason=Reason.NO_SPREAD)
+        return estimate
+
+    def main_effect(self, factor: int) -> Estimate:
+        on = int(self.levels[:, factor].sum())
+        return self.estimate(self.additive, np.eye(self.levels.shape[1])[factor], (len(self.levels) - on, on))
+
+
+def fit_models(analysis: Analysis, design: Design, group: Group) -> dict[Response, Model]:
+    """A regression for each response of a group, over the configs that the group has."""
+    combination_of = {analysis.configs[config]: levels for config, levels in design.combinations.items()}
+    configs = [code for code in combination_of if group.attempted_by(code).any()]
+    if len(configs) < 2:
+        return {}
+    means = list(geometric_means(group, dict.fromkeys(configs, 1.0)))
+    sources = {
+        Response(group, _mean_label(mean.name, len(means)), True, tuple(mean.members.tolist())): (mean.panel, 0)
+        for mean in means
+    }
+    positive = ~np.any([group.not_positive_under(code) for code in configs], axis=0)
+    for index in np.flatnonzero(group.primary & positive).tolist():
+        sources[Response(group, group.series[index].label, False, (index,))] = (group.panel, index)
+    models = {}
+    for response, (panel, index) in sources.items():
+        data = regression.observations(panel, index, configs)
+        if len(data.values) > 1:
+            units = [combination_of[code] for code in data.config.tolist()]
+            combinations = list(dict.fromkeys(units))
+            membership = np.array([[unit == combination for combination in combinations] for unit in units], float)
+            levels = np.array(units, float)
+            models[response] = Model(
+                data,
+                levels,
+                regression.fit(data, levels),
+                regression.fit(data, membership),
+                combinations,
+                group.has_leftover(configs),
+            )
+    return models
+
+
+def judge_terms(analysis: Analysis, terms: list[Term]) -> list[Effect]:
+    """Judge each group's summaries as one family and its workloads as another."""
+    families: dict[tuple[Group, bool], list[int]] = defaultdict(list)
+    for position, term in enumerate(terms):
+        families[term.response.group, term.response.is_summary].append(position)
+    findings: dict[int, Finding] = {}
+    for (group, _), positions in families.items():
+        judged = judge([terms[position].estimate for position in positions], analysis.thresholds, group.alpha_share)
+        findings.update(zip(positions, judged, strict=True))
+
+    # One contrast has one verdict: that of the comparison's own table, or else that of its workload's row.
+    in_table = {
+        (result.group, tuple(result.members), *sorted(analysis.weights(result.config).items())): result.finding
+        for result in analysis.headline_results
+    }
+    of_workload = {
+        (term.response.group, term.response.members, term.name): findings[position]
+        for position, term in enumerate(terms)
+        if not term.response.is_summary
+    }
+    effects = []
+    for position, term in enumerate(terms):
+        subject = (term.response.group, term.response.members)
+        finding = of_workload.get((*subject, term.name), findings[position])
+        weights = term.weights or {}
+        if same := in_table.get((*subject, *sorted(weights.items()))):
+            finding = same
+        elif opposite := in_table.get((*subject, *sorted((code, -weight) for code, weight in weights.items()))):
+            finding = opposite.inverted()
+        effects.append(Effect(term.response, term.name, finding))
+    return effects

@@ -1,0 +1,57 @@
+"""The experiment that would settle what a screening or a factorial leaves open."""
+
+import math
+from dataclasses import dataclass
+
+from spectrebench._analysis.effects import Effects
+from spectrebench._analysis.results import Analysis
+from spectrebench._model.frames import factorize
+from spectrebench._model.verdicts import Verdict
+from spectrebench._stats import power
+
+_MOST_FACTORS, _FEWEST_BLOCKS, _MOST_BLOCKS = 4, 3, 30
+_PER_PROCESS = {"store_bypass", "indirect_branch"}
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """A full factorial over a few factors."""
+
+    #: Factors whose estimated loss is beyond the margin, and not beyond chance.
+    undecided: list[str]
+    #: Costly factors, where the costs do not add up.
+    interacting: list[str]
+    blocks: int
+    is_per_process: bool
+
+    @property
+    def factors(self) -> list[str]:
+        return list(dict.fromkeys([*self.interacting, *self.undecided]))
+
+
+def follow_up(analysis: Analysis, effects: Effects) -> FollowUp | None:
+    summaries = [one for one in effects.effects if one.response.is_summary and one.name in effects.design.factors]
+    summaries.sort(key=lambda one: one.finding.ratio)
+    costly = list(dict.fromkeys(one.name for one in summaries if one.finding.verdict is Verdict.SLOWER))
+    margin = analysis.thresholds.margin or 0.02
+    doubtful = [
+        one
+        for one in summaries
+        if one.name not in costly and not one.finding.verdict.is_decided and one.finding.ratio < 1 - margin
+    ]
+    was_crossed = any(" x " in one.name and one.finding.is_firm for one in effects.effects)
+    interacting = costly[:_MOST_FACTORS] if effects.not_additive and len(costly) > 1 and not was_crossed else []
+    undecided = list(dict.fromkeys(one.name for one in doubtful))[: _MOST_FACTORS - len(interacting)]
+    if not (interacting or undecided):
+        return None
+    count = len(interacting) + len(undecided)
+    alpha = analysis.thresholds.alpha / (2**count - 1)
+    needs = [
+        power.units_needed(one.finding.estimate, one.finding.estimate.log_ratio, alpha, 0.8)
+        for one in doubtful
+        if one.name in undecided and one.finding.is_firm
+    ]
+    # Each block of a factorial has every factor on in half of its configs.
+    blocks = math.ceil(max(needs, default=0) / 2 ** (count - 1))
+    never_rebooted = len(factorize(analysis.frame, "cmdline")[1]) <= 2 and set(effects.design.factors) <= _PER_PROCESS
+    return FollowUp(undecided, interacting, min(max(blocks, _FEWEST_BLOCKS), _MOST_BLOCKS), never_rebooted)

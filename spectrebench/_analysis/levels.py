@@ -1,0 +1,73 @@
+"""Each config's own value with its interval, on the same bases as a comparison."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from spectrebench._analysis.compare import DEFAULT_BY, prepared
+from spectrebench._analysis.groups import Group, find_groups
+from spectrebench._analysis.summary import geometric_means
+from spectrebench._model.errors import InputError
+from spectrebench._model.frames import factorize
+from spectrebench._model.verdicts import Basis
+from spectrebench._model.words import listing
+from spectrebench._stats.contrast import BASES, Contrast, contrast
+
+CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class Level:
+    """One config's value of one series, or of the geometric mean of several, in base units."""
+
+    group: Group
+    config: str
+    label: str
+    members: list[int]
+    value: float
+    ci_low: float
+    ci_high: float
+    basis: Basis
+
+
+def one_metric(measurements: pd.DataFrame, metric: str | None) -> pd.DataFrame:
+    """The usable values of `metric`, or of the primary metrics, which must share a unit."""
+    frame = prepared(measurements)
+    wanted = frame["metric"] == metric if metric else frame["primary"].astype(bool)
+    chosen = frame[wanted & frame["value"].notna()]
+    if chosen.empty or len(chosen[["unit", "higher_is_better"]].drop_duplicates()) > 1:
+        problem = f"There is no value of {metric}" if chosen.empty else "These values have different units"
+        raise InputError(f"{problem}. Choose one metric from: {listing(frame['metric'].unique(), 12)}.")
+    return chosen.assign(primary=True, control=False).reset_index(drop=True)
+
+
+def levels(frame: pd.DataFrame, overall: bool = False) -> list[Level]:
+    """One for each group, config and workload; or with `overall`, the geometric mean of those that all share."""
+    names = factorize(frame, "config")[1]
+    found = []
+    for group in find_groups(frame, DEFAULT_BY):
+        configs = np.unique(group.panel.samples.config).tolist()
+        shared = np.all([group.attempted_by(config) for config in configs], axis=0)
+        for config in configs:
+            name, weights = str(names[config]), {config: 1.0}
+            if overall:
+                for mean in geometric_means(group, weights, shared):
+                    found.append(_level(group, name, mean.name or "", mean.members.tolist(), mean.contrast, 0))
+            else:
+                result = contrast(group.panel, weights)
+                for index in np.flatnonzero(group.usable_under(config)).tolist():
+                    found.append(_level(group, name, group.series[index].label, [index], result, index))
+    if not found:
+        raise InputError("There is nothing to draw: no workload has positive values under every config.")
+    return found
+
+
+@np.errstate(over="ignore")
+def _level(group: Group, config: str, label: str, members: list[int], result: Contrast, index: int) -> Level:
+    sign = 1 if group.series[members[0]].higher_is_better else -1
+    centre = sign * result.estimate[index]
+    half_width = stdtrit(result.df[index], (1 + CONFIDENCE) / 2) * np.sqrt(result.variance[index])
+    value, ci_low, ci_high = np.exp([centre, centre - half_width, centre + half_width]).tolist()
+    return Level(group, config, label, members, value, ci_low, ci_high, BASES[result.basis[index]])

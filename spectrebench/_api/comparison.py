@@ -1,0 +1,414 @@
+"""`compare`, and the result that it returns."""
+
+import html
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from spectrebench._analysis.advice import advise
+from spectrebench._analysis.compare import DEFAULT_BY, analyse, prepared, regroup
+from spectrebench._analysis.design import Factors, find_design, usual_baseline
+from spectrebench._analysis.effects import find_effects
+from spectrebench._analysis.gate import apply_gate
+from spectrebench._analysis.results import Analysis, Result
+from spectrebench._analysis.shares import find_shares
+from spectrebench._api.sources import measurements_at
+from spectrebench._formats.options import TableOptions
+from spectrebench._model.errors import warn
+from spectrebench._model.files import PathLike
+from spectrebench._model.text_table import escape_markdown, notebook_html, printable
+from spectrebench._model.words import as_list
+from spectrebench._present import causes, export, frames, gate, sentences
+from spectrebench._present.overview import Overview
+from spectrebench._stats.inference import Thresholds
+from spectrebench._store.selection import Moment, Names, Selection
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Comparison:
+    """Every config against one baseline, as `compare` returns it. A ratio below 1 is slower.
+
+    It displays itself in a terminal and in a notebook.
+
+    Attributes
+    ----------
+    baseline : str
+        The config that the others are compared with.
+    by : tuple of str
+        The columns within which they are compared.
+    margin, confidence : float
+        As given to `compare`.
+
+    Examples
+    --------
+    >>> result = sb.compare(sb.articles.load("akiba"), "unpatched")
+    >>> result.table["ratio"].round(2).tolist()
+    [0.78]
+    """
+
+    def __init__(self, _analysis: Analysis) -> None:
+        self._analysis = _analysis
+        self._overview = Overview(_analysis)
+        self.baseline: str = _analysis.baseline
+        self.by: tuple[str, ...] = _analysis.by
+        self.margin: float = _analysis.thresholds.margin
+        self.confidence: float = _analysis.thresholds.confidence
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each group, config, workload and metric."""
+        return frames.table(self._analysis)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """The geometric mean of the primary metrics, for each group and config."""
+        return frames.summary(self._analysis)
+
+    @cached_property
+    def hosts(self) -> pd.DataFrame:
+        """Each host's own summaries and primary rows, where `by` pools several hosts. Otherwise empty."""
+        return frames.hosts(self._analysis)
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        """What differed in the mitigation state, for each group and config."""
+        return frames.differences(self._analysis, self._overview.fairness.differences)
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What a reader should know before quoting a figure, as sentences."""
+        return list(self._overview.warnings)
+
+    @cached_property
+    def sentence(self) -> str:
+        """The result in plain words, on a line for each summary, and which mitigation is responsible."""
+        return self._overview.sentence
+
+    def summary_by(self, columns: str | Sequence[str]) -> pd.DataFrame:
+        """Summarise for each value of any columns, with the devices pooled.
+
+        Parameters
+        ----------
+        columns : str or sequence of str
+            Such as device, suite or operation. `kind`, unless the measurements have such a column, is
+            synthetic or application.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Rows like those of `summary`.
+
+        Examples
+        --------
+        >>> result = sb.compare(sb.articles.load("computerbase"), "unpatched")
+        >>> result.summary_by("kind")["kind"].tolist()
+        ['application', 'synthetic']
+        """
+        return frames.summary(regroup(self._analysis, as_list(columns)))
+
+    def effects(self, factors: Factors = None) -> pd.DataFrame:
+        """Find what each on/off factor costs, as a ratio of on against off.
+
+        Where every combination was measured, there are interactions too: `a x b` is a's effect with b on,
+        over its effect with b off. Any other design is fitted by a regression. A warning says when the costs
+        do not add up.
+
+        Parameters
+        ----------
+        factors : sequence of str or dict, optional
+            The columns that hold the factors, or each config's level of each factor. An experiment's own
+            factors, and columns of 0 and 1, are found without it.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each group, `effect` and workload. `summary` marks the geometric means. Its
+            `attrs["follow_up"]` names the plan that would settle what is still open.
+
+        Examples
+        --------
+        >>> result = sb.compare(sb.load(sb.articles.example_store(), suite="cdm6"), "nopti+noretpoline")
+        >>> result.effects()["effect"].unique().tolist()
+        ['pti', 'retpoline', 'pti x retpoline']
+        """
+        found = find_effects(self._analysis, find_design(self._analysis, factors))
+        if text := causes.not_additive(found):
+            warn(text)
+        frame = frames.effects(self._analysis, found.effects)
+        frame.attrs["follow_up"] = causes.next_experiment(self._analysis, found)
+        return frame
+
+    def shares(self, factors: Factors = None) -> pd.DataFrame:
+        """Find each mitigation's cost and its share of the total.
+
+        Parameters
+        ----------
+        factors : sequence of str or dict, optional
+            As for `effects`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each group, `mitigation` and workload, with `share`, `share_low` and `share_high`.
+            A share that would mean nothing is NaN, and `reason` says why.
+
+        Examples
+        --------
+        >>> result = sb.compare(sb.load(sb.articles.example_store(), suite="cdm6"), "nopti+noretpoline")
+        >>> result.shares()["mitigation"].unique().tolist()
+        ['pti', 'retpoline', 'unexplained', 'total']
+        """
+        return frames.shares(self._analysis, find_shares(self._analysis, find_design(self._analysis, factors)))
+
+    def advice(self, effect: float = 0.02, *, power: float = 0.8, boot_seconds: float = 60) -> pd.DataFrame:
+        """Work out the noise, and how much measuring it takes to show a loss.
+
+        Parameters
+        ----------
+        effect : float, default 0.02
+            The loss to show, as a fraction.
+        power : float, default 0.8
+            The chance with which to show it.
+        boot_seconds : float, default 60
+            How long a boot takes.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each summary and primary workload. `detectable` is the smallest loss that the data in
+            hand would show. `needed` counts boots a side (hosts, on that basis), with `repeats` in each, and
+            is only a floor where `at_least` is true. `seconds` is their machine time.
+
+        Examples
+        --------
+        >>> result = sb.compare(sb.load(sb.articles.example_store(), suite="cdm6"), "nopti+noretpoline")
+        >>> bool((result.advice(0.1)["needed"] >= 2).all())
+        True
+        """
+        analysis = self._analysis
+        found = [advise(analysis, result, effect, power, boot_seconds) for result in analysis.headline_results]
+        return frames.advice(analysis, found)
+
+    def regressions(self, *, by_ratio: bool = False, tolerance: float = 0.1) -> pd.DataFrame:
+        """Find what `--fail-on slower` trips on.
+
+        False trips are held to 1 - confidence over the whole comparison, however many hosts it covers.
+
+        Parameters
+        ----------
+        by_ratio : bool, default False
+            Count every undecided result as slower when its ratio is below 1 - margin, and as passed otherwise.
+        tolerance : float, default 0.1
+            An undecided result passes only while its estimated loss is no more than this fraction.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The summaries and primary rows that are slower. It is empty when the gate passes.
+
+        Raises
+        ------
+        SpectrebenchError
+            Where nothing is slower, but a result has no test across boots, or is undecided and worse than
+            `tolerance`. The message says how many more boots would decide it.
+
+        Examples
+        --------
+        >>> result = sb.compare(sb.articles.load("akiba"), "unpatched")
+        >>> result.regressions(by_ratio=True)["workload"].tolist()
+        ['geometric mean', 'randwrite-4k-q1t1']
+        """
+        analysis = self._analysis
+        parts = [analysis, analysis.hosts] if analysis.hosts else [analysis]
+        summaries: list[Result] = [summary for part in parts for summary in part.summaries]
+        rows: list[Result] = [row for part in parts for row in part.primary_rows]
+        if not by_ratio:  # a pooled test stands in for hosts that had one boot each
+            pooled = set(analysis.groups)
+            summaries, rows = (
+                [result for result in family if result.finding.is_firm or result.group in pooled]
+                for family in (summaries, rows)
+            )
+        outcome = apply_gate([summaries, rows], analysis.thresholds, tolerance, by_ratio)
+        slower = gate.slower_or_raise(outcome, lambda result: sentences.full_name(analysis, result), tolerance)
+        return frames.regressions(analysis, slower)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the ratios with their intervals, as `plots.ratios` does.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The chart.
+
+        Examples
+        --------
+        >>> ax = sb.compare(sb.articles.load("computerbase"), "unpatched").plot()
+        """
+        from spectrebench._present.charts import relative, style
+
+        return relative.ratios(self._analysis, style.Canvas(ax))
+
+    def to_text(self, *, all_metrics: bool = False) -> str:
+        """Give the tables and the sentence, without the warnings.
+
+        Parameters
+        ----------
+        all_metrics : bool, default False
+            Show latencies and the other secondary metrics too.
+
+        Returns
+        -------
+        str
+            What the command prints.
+
+        Examples
+        --------
+        >>> "-21.9%" in sb.compare(sb.articles.load("akiba"), "unpatched").to_text()
+        True
+        """
+        return "\n\n".join([*(table.text() for table in self._overview.tables(all_metrics)), printable(self.sentence)])
+
+    def to_markdown(self, *, all_metrics: bool = False) -> str:
+        """Give the sentence, the tables and the warnings as Markdown.
+
+        Parameters
+        ----------
+        all_metrics : bool, default False
+            Show latencies and the other secondary metrics too.
+
+        Returns
+        -------
+        str
+            Markdown, in which names stay text.
+
+        Examples
+        --------
+        >>> "| -21.9% |" in sb.compare(sb.articles.load("akiba"), "unpatched").to_markdown()
+        True
+        """
+        parts = [
+            *map(escape_markdown, self.sentence.splitlines()),
+            *(table.markdown() for table in self._overview.tables(all_metrics)),
+            "\n".join(f"- {escape_markdown(warning)}" for warning in self.warnings),
+        ]
+        return "\n\n".join(filter(None, parts))
+
+    def to_csv(self) -> str:
+        """Give `table` as CSV.
+
+        Returns
+        -------
+        str
+            CSV. Text that a spreadsheet would run as a formula gets an apostrophe in front.
+
+        Examples
+        --------
+        >>> sb.compare(sb.articles.load("akiba"), "unpatched").to_csv()
+        'host,device,config,workload,...'
+        """
+        return export.to_csv(self.table)
+
+    def to_json(self) -> str:
+        """Give the whole result as JSON.
+
+        Returns
+        -------
+        str
+            One object, with a key for each attribute.
+
+        Examples
+        --------
+        >>> import json
+        >>> json.loads(sb.compare(sb.articles.load("akiba"), "unpatched").to_json())["baseline"]
+        'unpatched'
+        """
+        settings = ("baseline", "by", "margin", "confidence")
+        results = ("sentence", "warnings", "summary", "table", "differences", "hosts")
+        return export.to_json({name: getattr(self, name) for name in (*settings, *results)})
+
+    def __repr__(self) -> str:
+        return "\n".join([self.to_text(), *(f"Warning: {printable(warning)}" for warning in self.warnings)])
+
+    def _repr_html_(self) -> str:
+        lines = "".join(f"<p><strong>{html.escape(line)}</strong></p>" for line in self.sentence.splitlines())
+        shown = "".join(table.html() for table in self._overview.tables(all_metrics=False))
+        caveats = "".join(f"<li>{html.escape(warning)}</li>" for warning in self.warnings)
+        return notebook_html(f"{lines}{shown}<ul>{caveats}</ul>")
+
+
+def analysis_of(result: Comparison) -> Analysis:
+    """The typed result behind a comparison, for the other public functions that take one."""
+    return result._analysis
+
+
+def compare(
+    measurements: pd.DataFrame | PathLike,
+    baseline: str,
+    *,
+    by: str | Sequence[str] = DEFAULT_BY,
+    margin: float = 0.02,
+    confidence: float = 0.95,
+    higher_is_better: bool | None = None,
+    decimal: str | None = None,
+    unit: str | None = None,
+    configs: str | Sequence[str] = (),
+    sheet: str | None = None,
+    config: Names = None,
+    suite: Names = None,
+    host: Names = None,
+    since: Moment = None,
+    until: Moment = None,
+) -> Comparison:
+    """Compare every config with a baseline.
+
+    Parameters
+    ----------
+    measurements : pandas.DataFrame or path
+        A frame, a store, or a file that names its configs.
+    baseline : str
+        The config that the others are compared with.
+    by : str or sequence of str, default ("host", "device")
+        Configs are compared within each group that these columns make.
+    margin : float, default 0.02
+        A change within this fraction counts as equivalent.
+    confidence : float, default 0.95
+        The level of the intervals.
+    higher_is_better : bool, optional
+        The direction, where neither the metric nor the unit settles it.
+    decimal, unit, configs, sheet : optional
+        For a file, as for `read`.
+    config, suite, host, since, until : optional
+        Compare only a part, as for `load`. The baseline is always among the configs.
+
+    Returns
+    -------
+    Comparison
+        Ratios, intervals and verdicts, with their warnings.
+
+    Examples
+    --------
+    >>> result = sb.compare(sb.load(sb.articles.example_store(), suite="cdm6"), "nopti+noretpoline")
+    >>> print(result.sentence)
+    There are 6 comparisons with nopti+noretpoline. ...
+    """
+    thresholds = Thresholds(margin, confidence)
+    options = TableOptions(decimal, unit, higher_is_better, tuple(as_list(configs)), sheet)
+    selection = Selection.of(host, None if config is None else [str(baseline), *as_list(config)], suite, since, until)
+    frame = measurements_at(measurements, options, selection)
+    return Comparison(analyse(prepared(frame, higher_is_better), str(baseline), as_list(by), thresholds))
+
+
+def compare_with_usual_baseline(source: PathLike, baseline: str | None, host: Names) -> Comparison:
+    """`compare`, for a command that does not depend on which config is the baseline."""
+    frame = measurements_at(source, TableOptions(), Selection.of(host=host))
+    configs = sorted(map(str, frame["config"].unique())) if "config" in frame else []
+    return compare(frame, baseline or (configs and (usual_baseline(frame, None) or configs[0])) or "")

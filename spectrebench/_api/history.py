@@ -1,0 +1,187 @@
+"""`history`, and the result that it returns."""
+
+import html
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from spectrebench._analysis.compare import prepared
+from spectrebench._analysis.gate import apply_gate
+from spectrebench._analysis.history import Histories, Step, find_history
+from spectrebench._api.sources import measurements_at
+from spectrebench._formats.options import TableOptions
+from spectrebench._model.errors import InputError
+from spectrebench._model.files import PathLike
+from spectrebench._model.text_table import notebook_html, printable
+from spectrebench._model.words import joined
+from spectrebench._present import gate
+from spectrebench._present import history as words
+from spectrebench._stats.inference import Thresholds
+from spectrebench._store.selection import Moment, Names, Selection
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class History:
+    """Each machine through its updates, as `history` returns it. A ratio below 1 is slower.
+
+    It displays itself in a terminal and in a notebook.
+
+    Examples
+    --------
+    >>> sb.history(sb.articles.example_history()).steps["cause"].nunique()
+    3
+    """
+
+    def __init__(self, _histories: Histories) -> None:
+        self._histories = _histories
+
+    @cached_property
+    def steps(self) -> pd.DataFrame:
+        """A row for each workload at each recorded change, and one for each unexplained step."""
+        changes = [(timeline, change) for timeline in self._histories.timelines for change in timeline.changes]
+        return words.frame(changes, no_cause=words.UNEXPLAINED)
+
+    @cached_property
+    def latest(self) -> pd.DataFrame:
+        """A row for each workload: the newest boot against the boots since the last step before it."""
+        changes = [(timeline, timeline.latest) for timeline in self._histories.timelines if timeline.latest]
+        return words.frame(changes, no_cause=words.NOTHING)
+
+    @cached_property
+    def sentence(self) -> str:
+        """Each step with its cause and the experiment that would prove it, and then the newest boot."""
+        return "\n".join(words.sentences(self._histories))
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What a reader should know before quoting a figure, as sentences."""
+        return list(words.warnings(self._histories))
+
+    def regressions(self, *, by_ratio: bool = False, tolerance: float = 0.1) -> pd.DataFrame:
+        """Find what `--fail-on slower` trips on. Only the newest boot counts, and older steps never do.
+
+        Parameters
+        ----------
+        by_ratio, tolerance : optional
+            As for `Comparison.regressions`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The rows of `latest` that are slower. It is empty when the gate passes.
+
+        Raises
+        ------
+        SpectrebenchError
+            Where nothing is slower, but the gate cannot tell.
+
+        Examples
+        --------
+        >>> len(sb.history(sb.articles.example_history()).regressions())
+        0
+        """
+        timelines = self._histories.timelines
+        named = [
+            (step, joined(step.series.label, words.place(one), separator=" on "))
+            for one in timelines
+            if one.latest
+            for step in one.latest.steps
+        ]
+        if not named:
+            raise InputError("Cannot tell whether anything is slower: there is only one night so far. Measure another.")
+        names = {id(step): name for step, name in named}
+        steps: list[Step] = [step for step, _ in named]
+        outcome = apply_gate([steps], self._histories.thresholds, tolerance, by_ratio)
+        slower = {id(step) for step in gate.slower_or_raise(outcome, lambda step: names[id(step)], tolerance)}
+        return self.latest[[id(step) in slower for step in steps]].reset_index(drop=True)
+
+    def plot(self, ax: "Axes | None" = None, *, device: str | None = None) -> "Axes":
+        """Draw each workload by date, with the changes marked.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default a new figure.
+        device : str, optional
+            The host or device. By default the one with most nights.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The chart.
+
+        Examples
+        --------
+        >>> ax = sb.history(sb.articles.example_history()).plot()
+        """
+        from spectrebench._present.charts import style, timeline
+
+        return timeline.by_date(self._histories.timelines, style.Canvas(ax, device=device))
+
+    def __str__(self) -> str:
+        return "\n\n".join([*(table.text() for table in words.text_tables(self._histories)), printable(self.sentence)])
+
+    def __repr__(self) -> str:
+        return "\n".join([str(self), *(f"Warning: {printable(warning)}" for warning in self.warnings)])
+
+    def _repr_html_(self) -> str:
+        lines = "".join(f"<p>{html.escape(line)}</p>" for line in self.sentence.splitlines())
+        shown = "".join(table.html() for table in words.text_tables(self._histories))
+        return notebook_html(
+            f"{lines}{shown}<ul>{''.join(f'<li>{html.escape(text)}</li>' for text in self.warnings)}</ul>"
+        )
+
+
+def save_chart(result: History, path: PathLike) -> None:
+    """Write the chart of a history as PNG or SVG."""
+    from spectrebench._present.charts import saving, style, timeline
+
+    saving.save(timeline.by_date(result._histories.timelines, style.Canvas(detached=True)), path)
+
+
+def history(
+    measurements: pd.DataFrame | PathLike = "results",
+    *,
+    config: Names = None,
+    suite: Names = None,
+    host: Names = None,
+    since: Moment = None,
+    until: Moment = None,
+    margin: float = 0.02,
+    confidence: float = 0.95,
+    higher_is_better: bool | None = None,
+    decimal: str | None = None,
+    unit: str | None = None,
+) -> History:
+    """Follow each machine through its updates: find the steps in its results, and their causes.
+
+    Parameters
+    ----------
+    measurements : pandas.DataFrame or path, default "results"
+        A frame, a store or a file. It needs each value's `time`.
+    config, suite, host, since, until, margin, confidence, higher_is_better, decimal, unit : optional
+        As for `compare`.
+
+    Returns
+    -------
+    History
+        The steps, and the newest boot's verdict.
+
+    Examples
+    --------
+    >>> steps = sb.history(sb.articles.example_history()).steps
+    >>> steps.loc[steps["verdict"] == "slower", "cause"].iloc[0]
+    'microcode 0xc2 to 0xd6; IBPB became active'
+    """
+    thresholds = Thresholds(margin, confidence)
+    options, selection = (
+        TableOptions(decimal, unit, higher_is_better, config="any"),
+        Selection.of(host, config, suite, since, until),
+    )
+    frame = measurements_at(measurements, options, selection)
+    return History(
+        find_history(prepared(frame if "config" in frame else frame.assign(config="any"), higher_is_better), thresholds)
+    )

@@ -1,0 +1,136 @@
+"""Other tools' results as measurements, and into a store."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+import pyarrow as pa
+
+from spectrebench._api.probing import state_of
+from spectrebench._formats.options import TableOptions
+from spectrebench._importing import account, admitting
+from spectrebench._importing.collecting import Collection, collect
+from spectrebench._importing.finding import Paths
+from spectrebench._importing.labelling import Labels
+from spectrebench._model.errors import warn
+from spectrebench._model.files import PathLike
+from spectrebench._model.frames import to_frame
+from spectrebench._model.words import as_list
+from spectrebench._store.location import Store
+from spectrebench._store.reading import COMPACT_SCHEMA, with_plain_text
+from spectrebench._system.state import State
+
+
+def read(
+    paths: Paths,
+    *,
+    config: str | None = None,
+    boot: str | None = None,
+    host: str | None = None,
+    device: str | None = None,
+    system: PathLike | State | None = None,
+    decimal: str | None = None,
+    unit: str | None = None,
+    higher_is_better: bool | None = None,
+    layout: str | None = None,
+    configs: str | Sequence[str] = (),
+    sheet: str | None = None,
+) -> pd.DataFrame:
+    """Read result files, or folders of them, without storing anything.
+
+    Each file is recognised by its content. A warning names whatever is left out.
+
+    Parameters
+    ----------
+    paths : path or list of paths
+        Files and folders.
+    config, boot, host, device : str, optional
+        These fill in what a file does not name itself. A boot that is named here belongs to its config alone.
+    system : path or State, optional
+        The machine's mitigation state, or anything that `probe` reads.
+    decimal : {".", ","}, optional
+        A table's decimal mark, where its numbers could be read either way.
+    unit : str, optional
+        The unit of values that name none.
+    higher_is_better : bool, optional
+        The direction, where the unit does not tell.
+    layout : str, optional
+        A glob for the paths inside a folder, such as "{host}/{config}/{boot}/*.log". It can also hold {device},
+        {suite}, {workload} and {repeat}. Any other name in braces is a parameter of the test.
+    configs : list of str, optional
+        The configs in a table, where that is not plain.
+    sheet : str, optional
+        A workbook's sheet, where several hold tables.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The measurements. Its `attrs["account"]` says in a few lines how the files were read.
+
+    Examples
+    --------
+    >>> sb.read("patched.txt", config="patched")["workload"].nunique()
+    4
+    """
+    options = TableOptions(decimal, unit, higher_is_better, tuple(as_list(configs)), sheet)
+    collection = _collect(paths, layout, Labels(config, boot, host, device, state_of(system)), options)
+    return _as_frame([run for admitted in admitting.admit(collection.files) for run in admitted.runs], collection)
+
+
+def import_files(
+    paths: Paths,
+    *,
+    store: PathLike = "results",
+    config: str | None = None,
+    boot: str | None = None,
+    host: str | None = None,
+    device: str | None = None,
+    system: PathLike | State | None = None,
+    decimal: str | None = None,
+    unit: str | None = None,
+    higher_is_better: bool | None = None,
+    layout: str | None = None,
+    configs: str | Sequence[str] = (),
+    sheet: str | None = None,
+) -> pd.DataFrame:
+    """Read result files into a store.
+
+    If any result file is broken, nothing is stored. What the store already holds is skipped, with a warning.
+
+    Parameters
+    ----------
+    paths : path or list of paths
+        Files and folders.
+    store : path or URI, default "results"
+        The store.
+    config, boot, host, device, system, decimal, unit, higher_is_better, layout, configs, sheet : optional
+        As for `read`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        What was new to the store, as `read` gives it.
+
+    Examples
+    --------
+    >>> len(sb.import_files("patched.txt", config="patched"))
+    12
+    """
+    destination = Store(store)
+    options = TableOptions(decimal, unit, higher_is_better, tuple(as_list(configs)), sheet)
+    collection = _collect(paths, layout, Labels(config, boot, host, device, state_of(system)), options)
+    admitted = admitting.admit(collection.files, admitting.stored_imports(destination))
+    return _as_frame(admitting.write(destination, admitted), collection)
+
+
+def _collect(paths: Paths, layout: str | None, labels: Labels, options: TableOptions) -> Collection:
+    collection = collect(paths, layout, labels, options)
+    for caveat in account.caveats(collection):
+        warn(caveat)
+    return collection
+
+
+def _as_frame(runs: list[pa.Table], collection: Collection) -> pd.DataFrame:
+    table = pa.concat_tables([COMPACT_SCHEMA.empty_table(), *runs])
+    frame = to_frame(with_plain_text(table, except_for=("study",)))
+    frame.attrs["account"] = "\n".join(account.account(collection))
+    return frame

@@ -1,0 +1,135 @@
+"""`recommend`, and the result that it returns."""
+
+import html
+from collections.abc import Sequence
+
+import pandas as pd
+
+from spectrebench._analysis.recommend import Advice, advise_on, most_protected_state
+from spectrebench._api.comparison import Comparison, analysis_of
+from spectrebench._api.probing import probe, state_of
+from spectrebench._boot.config import Config
+from spectrebench._measuring.designs import Design
+from spectrebench._measuring.plan_text import plan_text
+from spectrebench._model.files import PathLike
+from spectrebench._model.text_table import notebook_html, printable
+from spectrebench._present import export, recommendation
+from spectrebench._system.state import State
+from spectrebench._workloads.suites import built_in
+
+
+class Recommendation:
+    """Which mitigations may go, as `recommend` returns it. It displays itself.
+
+    Attributes
+    ----------
+    cmdline : str
+        What to add to the kernel's command line. Empty when nothing may go.
+    table : pandas.DataFrame
+        A row for each mitigation: its `decision` (keep or drop), what dropping it `exposes`, its `cves`,
+        and its `cost`.
+    missing : list of str
+        Each protection that is needed, and that the machine lacks.
+    gain : tuple of float or None
+        The ratio of performance to expect from `cmdline`, and its interval's ends. None where it was not measured.
+    plan : str
+        A plan that confirms it, as TOML. Empty when there is nothing to confirm.
+
+    Examples
+    --------
+    >>> sb.recommend(protect="guest_host", system="meltdown: Mitigation: PTI").cmdline
+    'nopti'
+    """
+
+    def __init__(self, _advice: Advice) -> None:
+        self._advice = _advice
+        self.cmdline: str = " ".join(_advice.parameters)
+        self.table: pd.DataFrame = recommendation.frame(_advice)
+        self.missing: list[str] = recommendation.missing(_advice)
+        gain = _advice.gain
+        self.gain: tuple[float, float, float] | None = (gain.ratio, gain.ci_low, gain.ci_high) if gain else None
+        self.plan: str = _confirming_plan(_advice)
+
+    def to_json(self) -> str:
+        """Give the recommendation as JSON.
+
+        Returns
+        -------
+        str
+            One object with `missing`, `protect`, `mitigations`, `cmdline`, `gain` and `plan`.
+
+        Examples
+        --------
+        >>> import json
+        >>> json.loads(sb.recommend(protect="none", system="meltdown: Mitigation: PTI").to_json())["cmdline"]
+        'nopti'
+        """
+        gain = self.gain and {
+            name: None if pd.isna(value) else value
+            for name, value in zip(("ratio", "ci_low", "ci_high"), self.gain, strict=True)
+        }
+        return export.to_json(
+            {
+                "missing": self.missing,
+                "protect": sorted(self._advice.protect),
+                "mitigations": self.table,
+                "cmdline": self.cmdline,
+                "gain": gain,
+                "plan": self.plan,
+            }
+        )
+
+    def __repr__(self) -> str:
+        return printable(recommendation.text(self._advice, self.plan))
+
+    def _repr_html_(self) -> str:
+        return notebook_html(f'<pre style="white-space:pre-wrap">{html.escape(repr(self))}</pre>')
+
+
+def _confirming_plan(advice: Advice) -> str:
+    configs = {"current": Config()}
+    if advice.parameters:
+        configs["recommended"] = Config(cmdline=" ".join(advice.parameters))
+    for variant in advice.variants:
+        configs[variant.parameters[-1]] = Config(cmdline=" ".join([*advice.parameters, *variant.parameters]))
+    if len(configs) == 1:
+        return ""
+    measured = [suite for series in (advice.group.series if advice.group else []) for suite in series.values("suite")]
+    suites = [suite for suite in dict.fromkeys(measured) if suite in built_in()] or ["kernel", "programs"]
+    remarks = ['For a server, set kind = "ssh" and list it in hosts.']
+    return plan_text(Design(configs, remarks=remarks), suites, None, {"kind": "local"}, {})
+
+
+def recommend(
+    result: Comparison | None = None, *, protect: str | Sequence[str], system: PathLike | State | None = None
+) -> Recommendation:
+    """Say which mitigations may safely go, and what that would gain. Nothing is changed.
+
+    It errs towards protection: it keeps a mitigation that it does not know, and one that was measured to cost nothing.
+
+    Parameters
+    ----------
+    result : Comparison, optional
+        An experiment on this machine, best a screening. Without it, the advice rests on `protect` alone.
+    protect : str or list of str
+        The attack vectors that must stay protected: user_kernel, user_user, guest_host, guest_guest and
+        cross_thread. Or "none".
+    system : path or State, optional
+        The machine's state, as anything that `probe` reads. By default the one that `result` recorded, or else
+        this machine's.
+
+    Returns
+    -------
+    Recommendation
+        Keep or drop for each mitigation, the command line, and a plan that confirms it.
+
+    Examples
+    --------
+    >>> advice = sb.recommend(protect=["user_kernel"], system="meltdown: Mitigation: PTI")
+    >>> advice.table[["mitigation", "decision", "cost"]].to_numpy().tolist()
+    [['pti', 'keep', 'not measured']]
+    """
+    vectors = recommendation.vectors(protect)
+    analysis = analysis_of(result) if result is not None else None
+    state = state_of(system) or (most_protected_state(analysis) if analysis else None) or probe()
+    return Recommendation(advise_on(state, vectors, analysis))

@@ -1,0 +1,1 @@
+"""One way each to reach a config. `method` has the interface, and `registry` lists the ways."""

@@ -1,0 +1,39 @@
+"""A server's command line for one config: its own, without whatever would defeat the config."""
+
+from collections.abc import Iterable
+
+from spectrebench._boot.config import Config
+from spectrebench._system.catalogue import CATALOGUE, MITIGATIONS, Mitigation, entries_of
+
+#: Marks the command line of a boot that we made, so that it is never taken for the original.
+MARKER = "spectrebench.once=1"
+
+
+def cmdline_for(config: Config, original: str, all_configs: Iterable[Config]) -> str:
+    """`original` with the config's parameters and our marker, which stay ahead of init's arguments."""
+    kernel_part, dashes, init_part = f" {original} ".partition(" -- ")
+    in_play = {parameter for other in all_configs for parameter in other.parameters}
+    kept = [word for word in kernel_part.split() if word not in in_play and not _defeats(word, config)]
+    return f"{' '.join([*kept, *config.parameters, MARKER])}{dashes}{init_part}".strip()
+
+
+def _speaks_of(word: str, entry: Mitigation) -> bool:
+    keys = {parameter.partition("=")[0].removeprefix("no") for parameter in entry.off}
+    return entry.is_asked_off_by(word) or entry.is_asked_on_by(word) or word.partition("=")[0] in keys
+
+
+def _defeats(word: str, config: Config) -> bool:
+    """Which of two such parameters wins differs between kernels, so the server's must go."""
+    if word.partition("=")[0] in {parameter.partition("=")[0] for parameter in config.parameters}:
+        return True
+    if any(parameter.startswith("mitigations=") for parameter in config.parameters):
+        return any(_speaks_of(word, entry) for entry in MITIGATIONS)
+    entries = CATALOGUE.values()
+    wanted_on = [entry for factor, on in config.boot_factors.items() if on for entry in entries_of(factor)]
+    asked_on = [entry for entry in entries if any(map(entry.is_asked_on_by, config.parameters))]
+    asked_off = [entry for entry in entries if any(map(entry.is_asked_off_by, config.parameters))]
+    if word.startswith("mitigations=") and not word.endswith(("=auto", "=auto,nosmt")):
+        return bool(wanted_on or asked_on)
+    return any(entry.is_asked_off_by(word) for entry in (*wanted_on, *asked_on)) or any(
+        _speaks_of(word, entry) and not entry.is_asked_off_by(word) for entry in asked_off
+    )

@@ -1,0 +1,55 @@
+"""No reboot at all: configs that differ only in their per-process switches."""
+
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
+
+from spectrebench._boot.by_hand import LocalKeys
+from spectrebench._boot.config import MACHINE_FACTS, Config
+from spectrebench._boot.method import Booted, BootMethod, require_known_expectations
+from spectrebench._boot.server import ServerKeys
+from spectrebench._targets.base import Target
+from spectrebench._targets.local import LocalTarget
+from spectrebench._targets.ssh import SshTarget
+
+
+class _SameBoot(BootMethod):
+    seconds = 0
+
+    def check(self) -> None:
+        require_known_expectations(self.request.configs, self.default_state(), fixed=MACHINE_FACTS)
+        for config in self.request.configs.values():
+            config.with_switches(self.machine())
+
+    def boot(self, config: Config) -> AbstractContextManager[Booted]:
+        return nullcontext(Booted(self.machine()))
+
+    def side_by_side(self) -> int:
+        return sys.maxsize
+
+
+class ThisMachine(_SameBoot):
+    kind = "local"
+    keys = LocalKeys
+
+    @cached_property
+    def _target(self) -> LocalTarget:
+        return LocalTarget()
+
+    def machine(self) -> Target:
+        return self._target
+
+
+class Server(_SameBoot):
+    kind = "ssh"
+    keys = ServerKeys
+
+    @cached_property
+    def _target(self) -> SshTarget:
+        return SshTarget(self.request.host, self.request.target.ssh_config)
+
+    def machine(self) -> Target:
+        return self._target
+
+    def interrupt(self) -> None:
+        self._target.interrupt()

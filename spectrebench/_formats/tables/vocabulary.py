@@ -1,0 +1,96 @@
+"""What the words in a table's headings and first cells usually mean."""
+
+import re
+
+from spectrebench._model import units
+from spectrebench._model.schema import SCHEMA
+
+_ALIASES = {
+    **dict.fromkeys(("configuration", "konfiguration"), "config"),
+    **dict.fromkeys(("test", "benchmark", "test_name", "testname", "test_case", "bench"), "workload"),
+    **dict.fromkeys(("result", "score", "wert", "ergebnis"), "value"),
+    **dict.fromkeys(("units", "einheit"), "unit"),
+    **dict.fromkeys(("drive", "disk", "ssd", "laufwerk"), "device"),
+    **dict.fromkeys(("hostname", "machine"), "host"),
+}
+_BRACKETED = re.compile(r"(.*?) ?[(\[]([^()\[\]]{1,20})[)\]]")
+_TRAILING_UNIT = re.compile(r"(.*?)(?:[ _,]+|[ _]in[ _])([^\s_,]+)")
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    """Matches where one of these stands as a whole word."""
+    return re.compile(rf"(?<![^\W_])(?:{pattern})(?![^\W_])", re.IGNORECASE)
+
+
+def _whole(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"\W*(?:{pattern})\W*", re.IGNORECASE)
+
+
+_CHANGE = r"diff(erence|erenz)?|change|delta|ratio|speed-?up|slow-?down|loss|gain|overhead|impact|relative|percent|pct"
+_SPREAD = r"std|st\.?d?[ _.]?dev(iation)?|standard deviation|sd|stderr|sem|variance|cv|ci|spread|min|max|sigma"
+_AVERAGE = r"avg|average|(geo(metric)?|harmonic|arithmetic)?[ _-]?mean|median|mittel(wert)?|durchschnitt"
+_RUN = r"run|rep|repeat|repetition|trial|try|pass|iter|iteration|sample|round|attempt|lauf"
+
+#: A column that is worked out from others.
+DERIVED_COLUMN = re.compile(rf"{_words(f'{_CHANGE}|{_SPREAD}|vs|p[ _-]?value').pattern}|[%Δ±σ]", re.IGNORECASE)  # noqa: RUF001
+AVERAGE = _words(_AVERAGE)
+#: A row that is worked out from others.
+DERIVED_ROW = _whole(
+    rf"(?:(?:{_CHANGE}|{_SPREAD}|{_AVERAGE}|total|sum|summe|overall|gesamt|Δ)\W*)+(?:(?:of|over|in) .*|all.*)?"
+)
+ROW_NUMBER = re.compile(r"#|no\.?|nr\.?|n°|id|idx|index|row|line|rank|unnamed: 0|", re.IGNORECASE)
+REPEAT_COLUMN = _whole(rf"({_RUN})[ _]?(no|nr|number|id|#)?|seed")
+#: One of several repeats, as a heading or a section's title. Its group is what is left of the name.
+NUMBERED_REPEAT = re.compile(rf"(.*?)[\s_(,-]*(?<![^\W_])(?:{_RUN}|r|#)[ _#-]*\d+\)?", re.IGNORECASE)
+NUMBERED_BOOT = _whole(r"(re)?boot[ _#-]*\d+")
+COMMENT = _whole(r"comments?|notes?|remarks?|description|kommentar|bemerkung(en)?|anmerkung|date|datum|timestamp")
+#: How many values an average is of.
+COUNT = _whole(r"n|runs|samples|repeats|iterations|trials")
+PARAMETER = _words(
+    r"threads?|clients?|conn(ection)?s?|concurrency|jobs|numjobs|workers?|procs|processes|users|cores|v?cpus|size"
+    r"|bs|blocksize|qd|iodepth|depth|scale|pool|batch|payload|pipeline|length|warehouses"
+)
+#: What was measured, as opposed to under which config.
+MEASURE = _words(
+    r"time|duration|elapsed|runtime|real|wall|zeit|dauer|latency|lat|p\d\d+|throughput|bandwidth|bw|speed|rate|tps|qps"
+    r"|rps|ops|iops|fps|cycles|seconds|score|value|result|read|write"
+)
+CONFIG_COLUMN = _whole(r"mitigations?|setting|state|patch(ed)?|variant|condition")
+#: Names that people give to configs.
+CONFIG_NAME = _words(
+    r"on|off|before|after|pre|post|old|new|(un)?patched|(un)?mitigated|baseline|control|default|stock|enabled|disabled"
+    r"|(no)?k?pti|(no)?retpoline|(no)?pcid|nosmt|vorher|nachher"
+)
+#: A column that says whether a row's run worked.
+OUTCOME = _whole(r"status|outcome|exit[ _]?(code|status)?|return[ _]?code|rc|ok|success|passed|failed|error[ _]?\w*")
+
+
+def split_unit(text: str) -> tuple[str, str]:
+    """`Copy (s)` as a name and a unit. Brackets that hold no known unit are part of the name."""
+    match = _BRACKETED.fullmatch(text) if len(text) < 300 else None
+    return (match[1].strip(), match[2]) if match and units.is_unit(match[2]) else (text, "")
+
+
+def measure_and_unit(heading: str) -> tuple[str, str]:
+    """`split_unit`, for a heading that may also be like `latency_ms` or `MB/s`."""
+    name, unit = split_unit(heading)
+    if not unit and units.is_unit(heading):
+        return units.metric_for(heading), heading
+    match = None if unit or len(heading) > 300 else _TRAILING_UNIT.fullmatch(heading)
+    return (match[1], match[2]) if match and units.is_unit(match[2]) else (name, unit)
+
+
+def standard_name(heading: str) -> str | None:
+    """The column of the measurements table that a heading names, if any."""
+    key = re.sub(r"[\s-]+", "_", split_unit(heading)[0].lower())
+    return key if key in SCHEMA.names else _ALIASES.get(key)
+
+
+def is_key_heading(cell: object) -> bool:
+    """Whether a cell is a word that only a header would hold."""
+    return isinstance(cell, str) and (standard_name(cell) in ("workload", "config") or cell.lower() == "name")
+
+
+def names(name: str, text: str) -> bool:
+    """Whether `name` stands in `text` as whole words."""
+    return bool(_words(re.escape(name)).search(text))

@@ -1,0 +1,1 @@
+"""Other tools' results: find the files, read and label them, and store each value once."""

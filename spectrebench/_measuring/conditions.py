@@ -1,0 +1,26 @@
+"""Caveats about the conditions of a run. They are stored with its measurements."""
+
+from collections.abc import Iterator
+
+from spectrebench._system.state import State, lasting
+from spectrebench._targets.base import Target
+from spectrebench._targets.load import Load
+
+
+def at_the_start(state: State, target: Target, is_quick: bool) -> Iterator[str]:
+    if is_quick:
+        yield "This is a smoke run (--quick): it shows that the suite works, and is too short for figures to rely on."
+    if state.virtualised and not state.emulated and not target.notes:
+        yield "Measured inside a virtual machine: its host's own mitigations stay on, and cannot be seen from here."
+
+
+def at_the_end(state: State, load: Load, target: Target) -> Iterator[str]:
+    """`state` and `load` are from the start."""
+    final_load = Load.of(target)
+    if load.is_busy and final_load.is_busy:
+        yield "The machine was busy with other work, which adds noise and can hide or exaggerate a cost."
+    if final_load.lost_time_since(load):
+        yield "Over 3% of the CPU time was stolen by the hypervisor for other guests, which adds noise."
+    if changes := lasting(state.diff(target.probe())):
+        listed = "; ".join(f"{name} went from {was!r} to {now!r}" for name, (was, now) in changes.items())
+        yield f"The machine's state changed during a run: {listed}."

@@ -1,0 +1,187 @@
+"""The configs of each kind of plan, from what is active on a machine."""
+
+import itertools
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from spectrebench._boot.config import Config
+from spectrebench._model.errors import InputError
+from spectrebench._model.words import listing
+from spectrebench._stats.screening import RUN_COUNTS, plackett_burman
+from spectrebench._system import catalogue
+from spectrebench._system.couplings import Switch, switches
+from spectrebench._system.state import State
+from spectrebench._targets.switched import offered_switches
+
+_USUAL_FACTORS = ("pti", "pcid", "spectre_v2")
+_MOST_CROSSED = 6
+_BLOCKS_WITHOUT_REBOOT = 8
+
+
+@dataclass(frozen=True)
+class Design:
+    """The first config is the baseline."""
+
+    configs: dict[str, Config]
+    #: The number of blocks, where the design settles it.
+    blocks: int | None = None
+    #: What the user should know, for the top of the plan.
+    remarks: list[str] = field(default_factory=list)
+
+
+def _active(state: State, nested: bool = False) -> dict[str, Switch]:
+    if catalogue.is_windows(state):
+        raise InputError("This is the state of a Windows machine, and plans are for Linux. Import its results instead.")
+    if not state.vulnerabilities:
+        raise InputError(
+            "This kernel reports no vulnerabilities, so no setting could be proven. It needs Linux 4.15 or later."
+        )
+    if not (active := switches(state, nested)):
+        raise InputError(
+            "No mitigation that a boot parameter can switch is active there. Boot with the mitigations on, and "
+            "check with `spectrebench probe`."
+        )
+    return active
+
+
+def _remarks(chosen: dict[str, Switch], state: State) -> list[str]:
+    remarks = []
+    for name, switch in chosen.items():
+        if companions := [member for member in switch.members if member != name]:
+            remarks.append(
+                f"{listing(companions)} cannot be switched apart here, and go with {name}."
+                if len(companions) > 1
+                else f"{companions[0]} goes with {name}, which takes it along."
+            )
+        if switch.needs:
+            remarks.append(f"{name} is built on {switch.needs}, so it is on only where that is.")
+    if unknown := catalogue.unknown_mitigations(state):
+        remarks.append(f"Not in the catalogue, and left as they are: {listing(unknown, 20)}.")
+    if variants := catalogue.variants_for(state):
+        names = listing(" ".join(variant.parameters) for variant in variants)
+        remarks.append(f"Cheaper variants exist ({names}). `spectrebench plan variants` measures them.")
+    return remarks
+
+
+def _config(chosen: dict[str, Switch], off: Collection[str]) -> Config:
+    off = [name for name, switch in chosen.items() if name in off or switch.needs in off]
+    return Config(
+        cmdline=" ".join(dict.fromkeys(parameter for name in off for parameter in chosen[name].off)),
+        factors={name: name not in off for name in chosen},
+    )
+
+
+def _all_off(state: State) -> str:
+    # On arm64, KASLR keeps KPTI on in spite of mitigations=off.
+    return "mitigations=off kpti=0" if catalogue.is_arm(state) else "mitigations=off"
+
+
+def on_off(state: State) -> Design:
+    _active(state)
+    return Design({"unpatched": Config(cmdline=_all_off(state)), "patched": Config()})
+
+
+def leave_one_out(state: State) -> Design:
+    active = _active(state)
+    configs = {
+        "unpatched": _config(active, active).model_copy(update={"cmdline": _all_off(state)}),
+        "patched": _config(active, []),
+    }
+    if len(active) > 1:
+        configs |= {f"without-{name}": _config(active, [name]) for name in active}
+    return Design(configs, remarks=_remarks(active, state))
+
+
+def factorial(state: State, factors: Sequence[str]) -> Design:
+    chosen = _chosen(state, [name.lower() for name in factors])
+    return Design(_crossed(chosen), remarks=_remarks(chosen, state))
+
+
+def _crossed(chosen: dict[str, Switch]) -> dict[str, Config]:
+    configs = {}
+    for levels in itertools.product((False, True), repeat=len(chosen)):
+        config = _config(chosen, [name for name, on in zip(chosen, levels, strict=True) if not on])
+        configs["+".join(name if on else f"no{name}" for name, on in config.factors.items())] = config
+    return configs
+
+
+def _chosen(state: State, names: list[str]) -> dict[str, Switch]:
+    offered = _active(state)
+    for entry in (*catalogue.MITIGATIONS, *catalogue.FEATURES):
+        if entry.is_active(state) and entry.name not in offered:
+            owner = next((name for name, switch in offered.items() if entry.name in switch.members), None)
+            needs = owner if owner in ("spectre_v2", "srso") else None
+            offered[entry.name] = Switch(entry.name, (entry.name,), catalogue.off_parameters(entry, state), needs)
+    if "spectre_v2" in offered:
+        offered["retpoline"] = offered["spectre_v2"]
+    names = names or [name for name in _USUAL_FACTORS if name in offered]
+    if (absent := [name for name in names if name not in offered]) or not names:
+        problem = f"{listing(absent)} is not active there" if absent else "Name the factors"
+        raise InputError(f"{problem}. Choose from: {listing(offered, 20)}.")
+    if len(names) > _MOST_CROSSED:
+        raise InputError(f"A factorial takes {_MOST_CROSSED} factors at most. Use the design screening.")
+    return {name: offered[name] for name in names}
+
+
+def screening(state: State, boots: int) -> Design:
+    """Each boot turns off about half of the mitigations, so every boot says something about each of them."""
+    active = _active(state, nested=True)
+    remarks = _remarks(active, state)
+    if (
+        2 * 2 ** len(active) <= boots
+        and boots % 2 ** len(active) == 0
+        and not any(one.needs for one in active.values())
+    ):
+        return Design(_crossed(active), boots // 2 ** len(active), remarks)
+    # All on and all off are measured twice where there is room, which gives the total and a check on the noise.
+    fitting = [runs for runs in RUN_COUNTS if runs > len(active)]
+    runs = max((runs for runs in fitting if runs + 4 <= boots), default=fitting[0])
+    if runs + 2 > boots:
+        raise InputError(f"Screening {len(active)} mitigations takes {runs + 2} boots or more. Raise --boots.")
+    levels = plackett_burman(runs)
+    for column, name in enumerate(active):
+        if any(switch.needs == name for switch in active.values()) and runs - 1 > len(active):
+            levels[:, column] |= levels[:, -1]  # on more often, since others can be measured only under it
+    extremes = [np.zeros(runs - 1, bool), np.ones(runs - 1, bool)] * 2
+    # Mirror images fill what is left, and help to tell interactions from main effects.
+    rows = [
+        *extremes[: min(boots - runs, 4)],
+        *itertools.islice(itertools.cycle([*levels, *~levels]), max(boots - 4, runs)),
+    ]
+    names = ["unpatched", "patched", "unpatched-2", "patched-2"][: min(boots - runs, 4)]
+    names += [f"mix-{number:02}" for number in range(1, len(rows) - len(names) + 1)]
+    configs = {
+        name: _config(active, [factor for factor, on in zip(active, row, strict=False) if not on])
+        for name, row in zip(names, rows, strict=True)
+    }
+    return Design(configs, 1, remarks)
+
+
+def variants(state: State) -> Design:
+    _active(state)
+    if not (offered := catalogue.variants_for(state)):
+        raise InputError("No active mitigation has a cheaper variant in the catalogue. Try the design screening.")
+    configs, remarks = {"patched": Config()}, []
+    for variant in offered:
+        configs[variant.parameters[-1]] = Config(cmdline=" ".join(variant.parameters))
+        if variant.gives_up:
+            remarks.append(f"{variant.parameters[-1]} no longer protects {listing(sorted(variant.gives_up))}.")
+    return Design(configs, remarks=remarks)
+
+
+def no_reboot(state: State) -> Design:
+    """This CPU's per-process switches, in every combination."""
+    if not (offered := offered_switches(state)):
+        found = listing(f"{name} reads {text!r}" for name, text in state.process.items()) or "it reports none"
+        raise InputError(
+            f"This machine has no per-process mitigation switch ({found}). Its CPU is not affected, or its kernel or "
+            "hypervisor has fixed the setting. Only a plan that reboots can measure it."
+        )
+    configs = {}
+    for levels in itertools.product((False, True), repeat=len(offered)):
+        switched_on = [name for name, on in zip(offered, levels, strict=True) if on]
+        prctl = dict(zip(offered, levels, strict=True))
+        configs["+".join(switched_on) or "unprotected"] = Config.model_validate({"prctl": prctl})
+    return Design(configs, _BLOCKS_WITHOUT_REBOOT)

@@ -1,0 +1,180 @@
+"""The one experiment loop: boot, prove, measure, and stop when the answer is in. It serves every way to boot."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from spectrebench._analysis.compare import DEFAULT_BY, analyse, prepared
+from spectrebench._boot.method import Booted, BootError, BootMethod
+from spectrebench._measuring.interleaving import balanced_orders
+from spectrebench._measuring.plan import Step
+from spectrebench._measuring.progress import Progress
+from spectrebench._measuring.proof import prove
+from spectrebench._measuring.study import Study
+from spectrebench._measuring.suite_run import SuiteRun
+from spectrebench._model.errors import InputError, TargetError, warn
+from spectrebench._model.words import joined, listing
+from spectrebench._stats.inference import Thresholds
+from spectrebench._store.names import run_id
+from spectrebench._system.state import State
+from spectrebench._system.verification import shared_thunk_note
+from spectrebench._workloads.suites import Suite
+
+
+def remaining(study: Study, host: str) -> list[Step]:
+    """The steps still to take: none once a planned look has found the answer."""
+    pending, keys = study.pending(host), study.plan.keys
+    at_a_look = pending and keys.stop_early and pending[0].block - 1 in study.record.looks
+    if not at_a_look or any(study.repeats(host, step) for step in pending):
+        return pending
+    if sum(step.block == pending[0].block for step in pending) < len(keys.configs):
+        return pending
+    analysis = analyse(prepared(study.measurements()), keys.baseline, DEFAULT_BY, Thresholds(keys.margin, 0.95))
+    return [] if analysis.is_settled else pending
+
+
+class HostLoop:
+    """One machine's way through a study."""
+
+    def __init__(self, study: Study, host: str, method: BootMethod, progress: Progress) -> None:
+        self._study, self._plan, self._host = study, study.plan, host
+        self.method, self._progress = method, progress
+
+    def run(self) -> str | None:
+        """Take every step that this method can. Returns what the user must do next, if anything."""
+        try:
+            self.method.check()
+            if remaining(self._study, self._host):
+                self._check_suites()
+            for steps in self._batches():
+                self._take(steps)
+        except BootError as error:
+            raise self._with_console_kept(error) from error
+        finally:
+            self.method.restore()
+        return self._instructions()
+
+    def _check_suites(self) -> None:
+        keys, machine = self._plan.keys, self.method.machine()
+        for suite in self._plan.suites:
+            if self.method.is_the_measured_machine():
+                self._open(suite, Booted(machine))
+            else:
+                machine.require(suite.programs(keys))
+
+    def _open(self, suite: Suite, booted: Booted) -> SuiteRun:
+        run = SuiteRun(suite, self._plan.keys, booted)
+        if len(run.jobs) < suite.job_count(self._plan.keys):
+            raise InputError(f"{suite.name} has write tests, and a raw device is read-only. Use a suite of reads.")
+        self._progress.say_once(run.announcement())
+        if warning := run.driver.warning():
+            warn(warning)
+        return run
+
+    def _batches(self) -> Iterator[list[Step]]:
+        """The steps in turn. Those of one batch are of one block, and are up at the same time."""
+        taken: set[Step] = set()
+        while steps := [step for step in remaining(self._study, self._host) if step not in taken]:
+            block = [step for step in steps if step.block == steps[0].block]
+            if self.method.user_changes_machine:
+                yield from self._fitting_this_boot(block)
+                return
+            room = self.method.side_by_side() if self._plan.keys.interleave else 1
+            batch_count = -(-len(block) // room)
+            batch = block[: -(-len(block) // batch_count)]  # batches of even size
+            taken.update(batch)
+            yield batch
+
+    def _fitting_this_boot(self, block: list[Step]) -> Iterator[list[Step]]:
+        """A boot is one piece of evidence, so it serves one step only."""
+        state, configs = self.method.default_state(), self._plan.keys.configs
+        served = {
+            step
+            for step in self._plan.steps(self._host)
+            if any(repeat.boot == state.boot for repeat in self._study.repeats(self._host, step))
+        }
+        if fitting := [step for step in block if served <= {step} and self.method.can_boot(configs[step.config])]:
+            # Configs can share a command line and differ in firmware. If none fits, the first one's proof says why.
+            yield [min(fitting, key=lambda step: bool(configs[step.config].shortfalls(state)))]
+
+    def _label(self, steps: list[Step]) -> str:
+        block = f"block {steps[0].block} of {self._plan.keys.blocks}"
+        return joined(self._host, f"{block}, {listing((step.config for step in steps), 8)}", separator=": ")
+
+    def _take(self, steps: list[Step]) -> None:
+        if self.method.user_changes_machine:
+            self._progress.say(f"This boot fits {self._label(steps)}.")
+        elif self.method.seconds:
+            self._progress.say(f"Booting {self._label(steps)}.")
+        with ExitStack() as stack:
+            machines: dict[Step, Booted] = {}
+            states: dict[str, State] = {}
+            for step in steps:
+                config = self._plan.keys.configs[step.config]
+                booted = stack.enter_context(self.method.boot(config))
+                target = config.with_switches(booted.target)
+                state = target.probe()
+                prove(self._study, self._host, step, state, states)
+                note = shared_thunk_note(config.parameters, state)
+                machines[step] = replace(booted, target=target, notes=(*booted.notes, *filter(None, [note])))
+                states[step.config] = state
+                self._progress.advance(self.method.seconds)
+            for suite in self._plan.suites:
+                self._measure(suite, machines)
+
+    def _measure(self, suite: Suite, machines: dict[Step, Booted]) -> None:
+        size = suite.measurement_count(self._plan.keys)
+        runs = {
+            step: self._open(suite, booted)
+            for step, booted in machines.items()
+            if len(self._study.done(self._host, step, suite.name)) < size
+        }
+        self._progress.advance(
+            len(machines) * suite.seconds(self._plan.keys) - sum(run.seconds for run in runs.values())
+        )
+        copies = len(runs) if self.method.is_the_measured_machine() else 1  # a guest has its own ports and disk
+        if copies < 2 or all(run.driver.can_run_beside(copies) for run in runs.values()):
+            self._interleave(runs)
+        else:
+            self._progress.say_once(f"{suite.name} cannot run twice side by side, so its configs follow each other.")
+            for step, run in runs.items():
+                self._interleave({step: run})
+
+    def _interleave(self, runs: dict[Step, SuiteRun]) -> None:
+        """Alternate at each single measurement, so that the host's drift hits every side alike."""
+        if not runs:
+            return
+        study, host = self._study, self._host
+        first_step, first_run = next(iter(runs.items()))
+        with ExitStack() as stack:
+            for step, run in runs.items():
+                # Without a warm-up, counting takes a round of its own. Once for each config is enough.
+                counts = step.block == 1 or run.passes()[0].repeat < 0
+                done = study.done(host, step, run.name)
+                stack.enter_context(run.prepared(study.store, study.identity(host, step), self._progress, done, counts))
+            seed = f"{self._plan.keys.seed}/{host}/{first_step.block}/{first_run.name}"
+            sides = list(runs.values())
+            orders = {name: balanced_orders(sides, f"{seed}/{name}") for name in first_run.jobs}
+            for passes in zip(*(run.passes() for run in sides), strict=True):
+                pass_of = dict(zip(sides, passes, strict=True))
+                for run in next(orders[passes[0].workload]) if passes[0].is_timed else sides:
+                    run.take(pass_of[run])
+        for run in runs.values():
+            study.add(run.table())
+
+    def _with_console_kept(self, error: BootError) -> TargetError:
+        log = f"_logs/{run_id(datetime.now(UTC))}.txt"
+        self._study.store.write(log, error.console)
+        return TargetError(
+            f"{error} Its console log is {self._study.store.name}/{log}. Check the configs and "
+            "target.boot_timeout, then run the same command to resume."
+        )
+
+    def _instructions(self) -> str | None:
+        steps = remaining(self._study, self._host)
+        if not steps or not self.method.user_changes_machine:
+            return None
+        lines = self.method.instructions(self._plan.keys.configs[steps[0].config])
+        opening = f"Next is {self._label(steps[:1])}. It needs a fresh boot."
+        return "\n".join([opening, *lines, "Then run the same command again."])

@@ -1,0 +1,164 @@
+"""An experiment's plan: checked in full before any boot, and turned into a schedule."""
+
+import hashlib
+import json
+import random
+import socket
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from spectrebench._boot.config import Config
+from spectrebench._boot.method import BootMethod
+from spectrebench._boot.registry import ALL_TARGET_KEYS, TargetKeys
+from spectrebench._model.errors import InputError
+from spectrebench._model.files import PathLike, local_path
+from spectrebench._model.validation import Name, load_toml, merged, validate
+from spectrebench._model.words import listing
+from spectrebench._stats.sequential import Looks
+from spectrebench._workloads.options import Options
+from spectrebench._workloads.registry import ALL_OPTIONS
+from spectrebench._workloads.suites import Suite, load_suite, refuse_unused
+
+PlanSource = PathLike | Mapping[str, Any]
+if TYPE_CHECKING:
+    _Target = TargetKeys
+else:
+    _Target = ALL_TARGET_KEYS
+
+# Changing these does not make another experiment.
+_PLAN_DETAILS = {"blocks", "suites", "allow_same_state", "interleave", "count_entries"}
+_TARGET_DETAILS = {"kernel", "scratch", "ssh_config", "hosts", "boot_timeout"}
+
+
+class PlanKeys(Options):
+    suites: Annotated[list[str | dict[str, Any]], Field(min_length=1)]
+    baseline: str
+    blocks: Annotated[int, Field(ge=1, le=1000)] = 5
+    seed: int = 0
+    margin: Annotated[float, Field(ge=0, lt=1)] = 0.02
+    stop_early: bool = False
+    allow_same_state: bool = False
+    interleave: bool = True
+    target: _Target = _Target()
+    configs: Annotated[dict[Name, Config], Field(min_length=2)]
+
+    @property
+    def hosts(self) -> list[str]:
+        """SSH destinations. The other kinds of target have one machine, with no name."""
+        return getattr(self.target, "hosts", []) or [""]
+
+    def may_share_a_state(self, one: str, other: str) -> bool:
+        """Configs with the same factors are meant as replicates."""
+        first, second = self.configs[one], self.configs[other]
+        return self.allow_same_state or bool(first.factors and first.factors == second.factors)
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if self.baseline not in self.configs:
+            raise ValueError(f"baseline: {self.baseline!r} is not one of the configs ({listing(self.configs, 20)})")
+        if self.stop_early and len(self.hosts) > 1:
+            raise ValueError("stop_early: it works for one host, and the plan lists several")
+        told_apart_by = {"cmdline", "prctl", "kernel"}
+        if self.target.boot_method(reboots=True).user_changes_machine:
+            told_apart_by.add("expect")
+        first_with: dict[str, str] = {}
+        for name, config in self.configs.items():
+            first = first_with.setdefault(config.model_dump_json(include=told_apart_by), name)
+            if first != name and not self.may_share_a_state(first, name):
+                raise ValueError(
+                    f"configs.{name}: it is the same as {first}. If that is meant, set allow_same_state = true"
+                )
+        return self
+
+
+_ALL_PLAN_KEYS = merged(PlanKeys, [ALL_OPTIONS])
+
+
+@dataclass(frozen=True)
+class Step:
+    """One config's part of one block."""
+
+    block: int
+    config: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    keys: PlanKeys
+    suites: list[Suite]
+    #: Where its relative paths start.
+    folder: Path
+
+    @property
+    def hosts(self) -> list[str]:
+        return self.keys.hosts
+
+    @property
+    def boot_method(self) -> type[BootMethod]:
+        configs = self.keys.configs.values()
+        needs_a_boot = any(config.parameters or config.kernel for config in configs)
+        return self.keys.target.boot_method(reboots=needs_a_boot or not any(config.prctl for config in configs))
+
+    @property
+    def step_seconds(self) -> float:
+        """A guess, for want of any measurement."""
+        return self.boot_method.seconds + sum(suite.seconds(self.keys) for suite in self.suites)
+
+    def steps(self, host: str) -> list[Step]:
+        """Each block has a seed of its own, so adding blocks leaves the earlier ones as they were."""
+        steps = []
+        for block in range(1, self.keys.blocks + 1):
+            draws = {
+                name: random.Random(f"{self.keys.seed}/{host}/{block}/{name}").random() for name in self.keys.configs
+            }
+            steps += [Step(block, config) for config in sorted(draws, key=draws.__getitem__)]
+        return steps
+
+    @cached_property
+    def _description(self) -> dict[str, Any]:
+        keys = self.keys
+        kernel: Path | None = getattr(keys.target, "kernel", None)
+        described = keys.model_dump(mode="json", exclude_defaults=True, exclude=_PLAN_DETAILS)
+        described["target"] = keys.target.model_dump(mode="json", exclude_defaults=True, exclude=_TARGET_DETAILS)
+        described["suites"] = [
+            [suite.name, suite.keys.model_dump(mode="json", exclude_defaults=True)] for suite in self.suites
+        ]
+        image = kernel.resolve() if kernel else None
+        described["kernel"] = image and (image.parent.name if image.name == "vmlinuz" else image.name)
+        described["machine"] = socket.gethostname() if self.hosts == [""] else None
+        if digests := [
+            digest for suite in self.suites for digest in suite.driver.input_digests(suite.assignment(keys))
+        ]:
+            described["inputs"] = digests
+        return described
+
+    def fingerprint(self, looks: Looks | None = None) -> str:
+        """What makes two plans the same experiment. More blocks, hosts or patience do not.
+
+        Format 1 stores can hold a fingerprint that covers the `looks` of an experiment that may stop early.
+        """
+        described = self._description | {"looks": looks or {}}
+        return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def load_plan(source: PlanSource) -> Plan:
+    if isinstance(source, Mapping):
+        content, where, folder = source, "The plan", Path()
+    else:
+        content, where, folder = load_toml(source), str(source), local_path(source).parent
+    keys = validate(_ALL_PLAN_KEYS, content, where, folder)
+    try:
+        plan = Plan(keys, [load_suite(suite, folder) for suite in keys.suites], folder)
+        refuse_unused(keys, plan.suites)
+        for suite in plan.suites:
+            suite.driver.check_target_kind(suite.assignment(keys), plan.boot_method.has_network)
+    except InputError as error:
+        raise InputError(f"{where}: suites: {error}") from error
+    if len({suite.name for suite in plan.suites}) < len(plan.suites):
+        raise InputError(f"{where}: suites: two have the same name. Remove or rename one.")
+    return plan

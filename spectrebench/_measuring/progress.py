@@ -1,0 +1,78 @@
+"""Progress, with the time left. It is drawn only between measurements, so it costs them nothing."""
+
+import sys
+import threading
+import time
+
+from rich import progress as bars
+from rich.console import Console
+
+from spectrebench._model.text_table import printable
+from spectrebench._model.units import show_duration
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+class Progress:
+    """`show` is True, False, or None for "only in a terminal or a notebook".
+
+    A terminal gets a bar. A pipe or a notebook gets a line now and then. Work is counted in guessed seconds,
+    and the time left follows from how long the guesses have really taken so far.
+    """
+
+    def __init__(self, show: bool | None) -> None:
+        in_terminal = bool(sys.stderr and sys.stderr.isatty())
+        self._speaks = (in_terminal or "ipykernel" in sys.modules) if show is None else show
+        self._console = Console(file=sys.stderr, force_jupyter=False, markup=False, highlight=False, emoji=False)
+        self._bar: bars.Progress | None = None
+        if self._speaks and in_terminal:
+            columns = (bars.BarColumn(24), bars.TextColumn("{task.description}", markup=False))
+            self._bar = bars.Progress(
+                *columns, console=self._console, auto_refresh=False, transient=True, redirect_stdout=False
+            )
+            self._task = self._bar.add_task("")
+        self._expected = self._done = 0.0
+        self._began = self._last_line = time.monotonic()
+        self._said: set[str] = set()
+        self._lock = threading.Lock()  # a fleet's hosts share one display
+
+    def say(self, message: str) -> None:
+        if self._speaks:
+            self._console.print(printable(message), soft_wrap=True)
+
+    def say_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self.say(message)
+
+    def expect(self, seconds: float) -> None:
+        self._expected += seconds
+
+    def advance(self, seconds: float) -> None:
+        with self._lock:
+            self._done = min(self._done + seconds, self._expected)
+
+    def _status(self) -> str:
+        if not self._done:
+            return "starting"
+        share = self._done / self._expected
+        seconds_left = (time.monotonic() - self._began) * (1 - share) / share
+        return f"{share:.0%} done, about {show_duration(seconds_left)} left"
+
+    def begin(self, label: str) -> None:
+        """Show that a piece of work starts."""
+        with self._lock:
+            text = printable(f"{self._status()}: {label}")
+            if self._bar is not None:
+                self._bar.start()
+                self._bar.update(self._task, total=self._expected, completed=self._done, description=text, refresh=True)
+            elif time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES:
+                self._last_line = time.monotonic()
+                self.say(text)
+
+    def __enter__(self) -> "Progress":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.stop()

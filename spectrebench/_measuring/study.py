@@ -1,0 +1,163 @@
+"""What a store holds of one experiment. The store is the only record of progress."""
+
+import secrets
+from collections import defaultdict
+from dataclasses import replace
+from typing import NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spectrebench._measuring.plan import Plan, Step
+from spectrebench._model.frames import to_frame
+from spectrebench._model.labels import FIRMWARE
+from spectrebench._model.schema import SCHEMA, Measurement, from_json
+from spectrebench._model.study import StudyRecord, read_study
+from spectrebench._model.words import joined
+from spectrebench._stats.sequential import extend_looks, plan_looks
+from spectrebench._store.location import Store
+from spectrebench._store.names import RunName, slug
+from spectrebench._store.reading import read_files, run_files, with_plain_text
+from spectrebench._system.state import Facts, StoredState
+
+
+class StoredRepeat(NamedTuple):
+    """The primary row of one repeat."""
+
+    block: str
+    config: str
+    suite: str
+    workload: str
+    repeat: int
+    run: str
+    boot: str | None
+    error: str | None
+    elapsed: float | None
+    kernel: str | None
+    labels: str | None
+    vulnerabilities: str | None
+    cpu_flags: str | None
+    switches: str | None
+    microcode: str | None
+
+    @property
+    def facts(self) -> Facts:
+        return StoredState(self.vulnerabilities, self.cpu_flags, self.switches, self.microcode).facts
+
+    @property
+    def firmware(self) -> str | None:
+        return from_json(self.labels).get(FIRMWARE)
+
+
+class Study:
+    def __init__(self, plan: Plan, store: Store) -> None:
+        self.plan, self.store = plan, store
+        self._tables: list[pa.Table] = []
+        self._repeats: dict[tuple[str, str], list[StoredRepeat]] = defaultdict(list)
+        self._sizes = {suite.name: suite.measurement_count(plan.keys) for suite in plan.suites}
+        configs = {slug(name) for name in plan.keys.configs}
+        files = [
+            file
+            for file in run_files(store)
+            if (name := RunName.parse(file)) and name.config in configs and not name.is_import
+        ]
+        stored = read_files(store, files)
+        records = {text: read_study(text) for text in stored["study"].unique().to_pylist()}
+        found = [one.id for one in records.values() if one.plan in (plan.fingerprint(), plan.fingerprint(one.looks))]
+        self.id = (found and found[0]) or secrets.token_hex(4)
+        texts = [text for text, record in records.items() if record.id == self.id]
+        self.add(with_plain_text(stored.filter(pc.is_in(stored["study"], pa.array(texts, pa.string())))))
+        self.record = self._record([records[text] for text in texts])
+
+    def _record(self, earlier: list[StudyRecord]) -> StudyRecord:
+        keys = self.plan.keys
+        if not earlier:
+            return StudyRecord(
+                id=self.id,
+                plan=self.plan.fingerprint(),
+                baseline=keys.baseline,
+                seed=keys.seed,
+                blocks=keys.blocks,
+                looks=plan_looks(keys.blocks) if keys.stop_early else {},
+                factors={
+                    name: {str(factor): on for factor, on in levels.items()}
+                    for name, config in keys.configs.items()
+                    if (levels := config.factors or config.prctl)
+                },
+            )
+        latest = max(earlier, key=lambda record: record.blocks or 0)
+        done = (
+            min(
+                self._whole_blocks(host)
+                for host in self.plan.hosts
+                if self._whole_blocks(host) or len(self.plan.hosts) == 1
+            )
+            if any(map(self._whole_blocks, self.plan.hosts))
+            else 0
+        )
+        planned = latest.blocks or max(latest.looks, default=0) or self._blocks_of_an_unmarked_record(done)
+        if keys.blocks <= planned:
+            return latest
+        # The result has been seen, and `blocks` was raised. That is one more look at the data.
+        seen = latest.looks or ({planned: 1.0} if 2 <= planned <= done else {})
+        return replace(latest, blocks=keys.blocks, looks=extend_looks(seen, done, keys.blocks) if seen else {})
+
+    def _blocks_of_an_unmarked_record(self, done: int) -> int:
+        """Format 1 records may not say how many blocks were planned. One that ends inside a block was interrupted."""
+        begun = any(self.repeats(host, step) for host in self.plan.hosts for step in self.pending(host))
+        return self.plan.keys.blocks if begun else done
+
+    def _whole_blocks(self, host: str) -> int:
+        pending = self.pending(host)
+        return pending[0].block - 1 if pending else self.plan.keys.blocks
+
+    def add(self, table: pa.Table) -> None:
+        self._tables.append(table)
+        columns = table.filter(table["primary"]).select(list(StoredRepeat._fields)).to_pydict()
+        for repeat in map(StoredRepeat._make, zip(*columns.values(), strict=True)):
+            self._repeats[repeat.block, repeat.config].append(repeat)
+
+    def _block_label(self, host: str, step: Step) -> str:
+        return joined(self.id, f"{step.block:02}", host.rpartition("@")[2], separator="-")
+
+    def identity(self, host: str, step: Step) -> Measurement:
+        """The columns that tie a run to this experiment."""
+        identity = Measurement(config=step.config, block=self._block_label(host, step), study=self.record.to_text())
+        if name := getattr(self.plan.keys.target, "host", None):
+            identity["host"] = name
+        return identity
+
+    def repeats(self, host: str, step: Step) -> list[StoredRepeat]:
+        return self._repeats.get((self._block_label(host, step), step.config), [])
+
+    def done(self, host: str, step: Step, suite: str) -> set[tuple[str, int]]:
+        """A failure counts as done, unless its whole run failed: then the set-up was at fault."""
+        repeats = [repeat for repeat in self.repeats(host, step) if repeat.suite == suite]
+        sound_runs = {repeat.run for repeat in repeats if not repeat.error}
+        return {(repeat.workload, repeat.repeat) for repeat in repeats if repeat.run in sound_runs}
+
+    def pending(self, host: str) -> list[Step]:
+        return [
+            step
+            for step in self.plan.steps(host)
+            if any(len(self.done(host, step, suite)) < size for suite, size in self._sizes.items())
+        ]
+
+    def step_seconds(self) -> float:
+        """How long a step takes: from the repeats that were measured, where there are any."""
+        seconds = self.plan.boot_method.seconds
+        for suite in self.plan.suites:
+            times = [
+                one.elapsed
+                for some in list(self._repeats.values())
+                for one in some
+                if one.suite == suite.name and one.elapsed
+            ]
+            settings = suite.settings(self.plan.keys)
+            passes = suite.job_count(self.plan.keys) * (settings.repeats + (1 if settings.warmup else 0))
+            seconds += passes * sum(times) / len(times) if times else suite.seconds(self.plan.keys)
+        return seconds
+
+    def measurements(self) -> pd.DataFrame:
+        return to_frame(pa.concat_tables([SCHEMA.empty_table(), *self._tables]))

@@ -1,0 +1,240 @@
+"""One suite under one config in one boot: check, prepare, measure one repeat at a time, and store as it goes."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from importlib import import_module
+
+import pyarrow as pa
+
+from spectrebench._boot.method import Booted
+from spectrebench._formats.reading import Reading
+from spectrebench._measuring import conditions
+from spectrebench._measuring.progress import Progress
+from spectrebench._model.corrections import current_revision
+from spectrebench._model.errors import CommandError, FormatError, InputError, warn
+from spectrebench._model.labels import ENTRY_RATES, FIRMWARE
+from spectrebench._model.schema import Measurement, to_json
+from spectrebench._model.units import show_duration, show_size
+from spectrebench._model.words import counted, joined
+from spectrebench._store import writing
+from spectrebench._store.location import Store
+from spectrebench._store.names import run_id
+from spectrebench._system.state import columns
+from spectrebench._targets.load import Load
+from spectrebench._targets.perf import EntryCounter
+from spectrebench._workloads.driver import Job
+from spectrebench._workloads.options import Options
+from spectrebench._workloads.suites import Suite
+
+WARM_UP = -1
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One execution of one workload: a timed repeat, or an untimed one before or after them."""
+
+    workload: str
+    repeat: int
+    is_timed: bool
+    seconds: float
+
+
+class SuiteRun:
+    """Making one checks everything that can be checked quickly, and changes nothing."""
+
+    def __init__(self, suite: Suite, options: Options, booted: Booted) -> None:
+        self.name = suite.name
+        self._options, self._booted, self._target = options, booted, booted.target
+        self._settings = suite.settings(options)
+        self.driver = suite.driver(suite.assignment(options), self._target)
+        self.driver.check()
+        if self.driver.disk:
+            self.driver.disk.require_room(self.driver.footprint())
+        jobs = self.driver.jobs()
+        for name, uses in Counter(job.name for job in jobs).items():
+            if uses > 1:
+                raise InputError(f"Two workloads of {suite.name} are both {name}. Give each a name, or remove one.")
+        self.jobs = {job.name: job for job in jobs}
+        self._rows: list[Measurement] = []
+        self._entry_rates: dict[str, dict[str, float]] = {}
+        self._counter: EntryCounter | None = None
+
+    def passes(self) -> list[Pass]:
+        """Round by round, so that drift falls on every workload alike.
+
+        Kernel entries are counted in the warm-up round, or where there is none, in a round after the last.
+        """
+        repeats = self._settings.repeats
+        rounds = range(WARM_UP, repeats) if self._settings.warmup else range(repeats + 1)
+        return [
+            Pass(job.name, repeat, 0 <= repeat < repeats, job.seconds)
+            for stage in sorted({job.stage for job in self.jobs.values()})
+            for repeat in rounds
+            for job in self.jobs.values()
+            if job.stage == stage and repeat < repeats
+        ] + [Pass(job.name, repeats, False, job.seconds) for job in self.jobs.values() if repeats in rounds]
+
+    def _is_scheduled(self, one: Pass) -> bool:
+        """Whether a pass takes place whatever the kernel allows."""
+        return one.is_timed or one.repeat == WARM_UP
+
+    @property
+    def seconds(self) -> float:
+        return sum(one.seconds for one in self.passes() if self._is_scheduled(one))
+
+    def announcement(self) -> str:
+        settings, disk = self._settings, self.driver.disk
+        size = f"{counted(len(self.jobs), 'workload')} x {counted(settings.repeats, 'repeat')}"
+        text = (
+            f"{self.name}: {size}{' after a warm-up' if settings.warmup else ''}, about {show_duration(self.seconds)}."
+        )
+        writes = [self.jobs[one.workload].writes for one in self.passes() if self._is_scheduled(one)]
+        if known := self.driver.footprint() + sum(filter(None, writes)):
+            text += f" Writes {show_size(known)} to {disk.path if disk else 'the server'}"
+            if flat_out := settings.runtime * writes.count(None):
+                rate = f"{show_size(flat_out * 2**30)} for each GiB/s that the drive manages"
+                text += f", then writes flat out for {show_duration(flat_out)} ({rate})"
+            text += "."
+        return text
+
+    @contextmanager
+    def prepared(
+        self, store: Store, identity: Measurement, progress: Progress, done: Container[tuple[str, int]], counts: bool
+    ) -> Iterator[None]:
+        """Ready to `take` each pass that is not `done`. `identity` holds the config, the block and the like."""
+        timed = {(one.workload, one.repeat) for one in self.passes() if one.is_timed}
+        self._wanted = {pair for pair in timed if pair not in done}
+        self._progress = progress
+        state, load = self._target.probe(), Load.of(self._target)
+        disk = self.driver.disk
+        self._run = run_id(datetime.now(UTC))
+        self._shared = columns(state) | Measurement(
+            host=state.host,
+            boot=state.boot,
+            run=self._run,
+            suite=self.name,
+            device=self._options.device if disk or self.driver.is_on_a_server else None,
+            filesystem=disk.filesystem if disk else None,
+            origin="measured",
+            control=False,
+        )
+        if disk and not self._options.device:
+            self._shared["device"] = disk.device
+        self._shared |= identity
+        self._labels = {**({FIRMWARE: state.firmware} if state.firmware else {}), **self._booted.labels}
+        self._notes = [*self._booted.notes, *conditions.at_the_start(state, self._target, self._options.quick)]
+        self._writer = writing.RunWriter(store, self._run)
+        try:
+            with ExitStack() as stack:
+                progress.begin(f"{identity['config']}: preparing {self.name}")
+                with ThreadPoolExecutor() as meanwhile:  # storing needs pandas, which must not load during a job
+                    meanwhile.submit(import_module, "pandas")
+                    self.driver.prepare(stack)
+                    self._counter = self._find_counter() if counts and self._options.count_entries else None
+                self.jobs = {job.name: job for job in self.driver.jobs()}
+                yield
+                if self.driver.service:
+                    self._writer.add_raw("service.log", self.driver.service.log())
+            self._notes += conditions.at_the_end(state, load, self._target)
+            self._save()
+        except BaseException:
+            self._writer.finish(wait=False)
+            raise
+        self._writer.finish()
+        self._report_trouble()
+
+    def _find_counter(self) -> EntryCounter | None:
+        counter = EntryCounter(self._target)
+        if counter.obstacle:
+            warn(f"System calls, context switches and page faults are not counted: {counter.obstacle}")
+        return None if counter.obstacle else counter
+
+    def take(self, one: Pass) -> None:
+        """Run a pass, unless an earlier boot has done it or it has no purpose here."""
+        job, config = self.jobs[one.workload], self._shared["config"]
+        if one.is_timed and (one.workload, one.repeat) in self._wanted:
+            self._progress.begin(f"{config}: {job.name} {one.repeat + 1}/{self._settings.repeats}")
+            time.sleep(self.driver.pause)
+            self._rows += self._measure(job, one.repeat)
+            self._save()
+        elif not one.is_timed and any(workload == one.workload for workload, _ in self._wanted):
+            self._progress.begin(f"{config}: {job.name} {'warm-up' if one.repeat == WARM_UP else 'counting'}")
+            self._run_untimed(job, one)
+        if self._is_scheduled(one):
+            self._progress.advance(one.seconds)
+
+    def _run_untimed(self, job: Job, one: Pass) -> None:
+        has_failed = any(row.get("error") and row["workload"] == job.name for row in self._rows)
+        with suppress(CommandError, FormatError):  # a timed repeat records such a failure
+            if self._counter and not has_failed:
+                counts = self.driver.count_entries(job, self._counter)
+                if counts.cpu_seconds:
+                    self._entry_rates[job.name] = dict(zip(ENTRY_RATES, counts.rates, strict=True))
+            elif one.repeat == WARM_UP:
+                job.measure()
+
+    def _measure(self, job: Job, repeat: int) -> list[Measurement]:
+        started, clock = datetime.now(UTC), time.monotonic()
+        result = Measurement(repeat=repeat)
+        try:
+            outcome = job.measure()
+        except (CommandError, FormatError) as error:
+            reading = Reading("", {job.metric: 0}, units=dict(job.units))
+            log = (
+                self.driver.service.log_ending().replace("Its log", "The service's log", 1)
+                if self.driver.service
+                else ""
+            )
+            result |= {"value": None, "error": joined(error, log, separator=" ")}
+        else:
+            reading = outcome.reading
+            result["raw"] = self._writer.add_raw(
+                f"{len(self._rows):05}-{job.name}.{self.driver.raw_suffix}", outcome.raw
+            )
+        result["elapsed"] = time.monotonic() - clock + self.driver.pause
+        reading = replace(
+            reading,
+            workload=job.name,
+            parameters={**job.parameters, **current_revision(self.driver.tool, job.name)},
+            tool=self.driver.tool,
+            tool_version=self.driver.version or reading.tool_version,
+            time=started,
+            notes=[*self._target.notes, *self.driver.notes, *reading.notes],
+            columns=job.columns,
+        )
+        return [self._shared | row | result for row in reading.rows()]
+
+    def _finished_rows(self) -> list[Measurement]:
+        """The rows, with what holds for the whole run and may have been learnt after them."""
+        labels = {name: to_json(self._labels | self._entry_rates.get(name, {})) for name in self.jobs}
+        return [
+            row
+            | {
+                "notes": joined(row["notes"], *self._notes, separator="\n") or None,
+                "labels": labels[str(row["workload"])],
+            }
+            for row in self._rows
+        ]
+
+    def _save(self) -> None:
+        self._writer.save(self._finished_rows())
+
+    def table(self) -> pa.Table:
+        return writing.to_table(self._finished_rows())
+
+    def _report_trouble(self) -> None:
+        errors = defaultdict(list)
+        for row in self._rows:
+            if row.get("error"):
+                errors[row["workload"]].append(row["error"])
+        failures = [f"{name} failed in {counted(len(texts), 'repeat')}: {texts[0]}" for name, texts in errors.items()]
+        if self._rows and all(row.get("error") for row in self._rows):
+            raise CommandError(f"Nothing could be measured. {failures[0]}")
+        notes = [note for row in self._finished_rows() for note in (row["notes"] or "").splitlines()]
+        for message in dict.fromkeys([*failures, *(note for note in notes if note not in self._target.notes)]):
+            warn(message)

@@ -1,0 +1,75 @@
+"""Reading the files that users bring, and writing the ones that they ask for."""
+
+import os
+import re
+import secrets
+from contextlib import suppress
+from pathlib import Path
+
+from spectrebench._model.errors import InputError
+
+PathLike = str | os.PathLike[str]
+MAX_FILE_BYTES = 256 * 2**20
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
+
+
+def read_bytes(path: PathLike, limit: int = MAX_FILE_BYTES) -> bytes:
+    file = local_path(path)
+    try:
+        if file.stat().st_size <= limit:
+            with file.open("rb") as stream:
+                data = stream.read(limit + 1)  # a pipe reports no size
+            if len(data) <= limit:
+                return data
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    raise InputError(f"{path} is larger than the limit of {limit // 2**20} MiB. Split it, or pass a part.")
+
+
+def decode(data: bytes) -> str:
+    """A file's text, without the colours, padding and special spaces that copying brings."""
+    from bs4 import UnicodeDammit
+
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if "\0" in text:
+        raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    plain = _COLOUR.sub("", text).replace("\N{NO-BREAK SPACE}", " ")
+    return "\n".join(line.rstrip(" ") for line in plain.splitlines())
+
+
+def local_path(path: PathLike) -> Path:
+    """`path` with a leading `~` expanded. Unlike pathlib, this lets `~$book.xlsx` be a file's name."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def replace_atomically(path: Path, data: bytes) -> None:
+    """Make `path` hold `data`, wholly or not at all, even through a power cut."""
+    partial = path.with_name(f"_partial-{secrets.token_hex(6)}")
+    try:
+        with partial.open("wb") as stream:
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    with suppress(OSError):  # Windows cannot open a folder
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def write_output(path: PathLike, data: bytes, signature: bytes) -> Path:
+    """Write a file, replacing only an earlier one of ours: one with `signature` near its start."""
+    file = local_path(path)
+    try:
+        if file.exists():
+            with file.open("rb") as existing:
+                if signature not in existing.read(4096):
+                    raise InputError(f"{path} exists and spectrebench did not write it. Choose another name.")
+        replace_atomically(file.resolve(), data)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+    return file

@@ -1,0 +1,11 @@
+"""The labels that spectrebench itself stores. `load` makes each a column."""
+
+#: For each CPU-second of a workload and its service.
+ENTRY_RATES = ("system_call_rate", "context_switch_rate", "page_fault_rate")
+#: The firmware's version.
+FIRMWARE = "firmware"
+#: What kexec carried into a boot that should not have it, or `UNREADABLE`.
+KEXEC_LEFTOVER = "kexec_leftover"
+UNREADABLE = "unknown"
+
+OWN_LABELS = (*ENTRY_RATES, FIRMWARE, KEXEC_LEFTOVER)

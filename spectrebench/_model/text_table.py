@@ -1,0 +1,107 @@
+"""One table of text, shown in a terminal, a notebook or Markdown. Cells are never markup."""
+
+import html
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_NUMERIC = re.compile(r"[-+<]?\d|$")
+
+
+def printable(text: str) -> str:
+    """Text that cannot steer a terminal."""
+    return _CONTROL_CHARACTERS.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def escape_markdown(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>|$~&]|(?<!\w)_|_(?!\w)", r"\\\g<0>", " ".join(printable(text).split()))
+
+
+@dataclass(frozen=True)
+class TextTable:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    title: str = ""
+    footnote: str = ""
+
+    def retitled(self, title: str) -> "TextTable":
+        return replace(self, title=title)
+
+    def _numeric_columns(self) -> list[bool]:
+        return [
+            column > 0 and all(_NUMERIC.match(row[column]) for row in self.rows) for column in range(len(self.header))
+        ]
+
+    def text(self, width: int = 160) -> str:
+        from rich import box
+        from rich.console import Console
+        from rich.table import Table
+        from rich.text import Text
+
+        table = Table(
+            box=box.SIMPLE_HEAD,
+            show_header=any(self.header),
+            show_edge=False,
+            pad_edge=False,
+            padding=(0, 1, 0, 0),
+        )
+        for name, numeric in zip(self.header, self._numeric_columns(), strict=True):
+            table.add_column(Text(printable(name)), justify="right" if numeric else "left", overflow="fold")
+        for row in self.rows:
+            table.add_row(*(Text(printable(cell)) for cell in row))
+        buffer = io.StringIO()
+        Console(file=buffer, width=width, color_system=None, force_jupyter=False).print(table)
+        lines = [line.rstrip() for line in buffer.getvalue().splitlines()]
+        if self.title:
+            lines.insert(0, printable(self.title))
+        if self.footnote:
+            lines.append(self.footnote)
+        return "\n".join(lines)
+
+    def html(self) -> str:
+        sides = ["right" if numeric else "left" for numeric in self._numeric_columns()]
+
+        def line(tag: str, cells: Sequence[str]) -> str:
+            parts = (
+                f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>'
+                for cell, side in zip(cells, sides, strict=True)
+            )
+            return f"<tr>{''.join(parts)}</tr>"
+
+        caption = ""
+        if self.title:
+            caption = f'<caption style="text-align:left;caption-side:top">{html.escape(self.title)}</caption>'
+        head = f"<thead>{line('th', self.header)}</thead>" if any(self.header) else ""
+        body = "".join(line("td", row) for row in self.rows)
+        footnote = f"<p><small>{html.escape(self.footnote)}</small></p>" if self.footnote else ""
+        return f"<table>{caption}{head}<tbody>{body}</tbody></table>{footnote}"
+
+    def markdown(self) -> str:
+        rule = ["---:" if numeric else ":---" for numeric in self._numeric_columns()]
+        cells = [[escape_markdown(cell) for cell in row] for row in (self.header, *self.rows)]
+        lines = [f"| {' | '.join(row)} |" for row in (cells[0], rule, *cells[1:])]
+        if self.title:
+            lines.insert(0, f"**{escape_markdown(self.title)}**\n")
+        if self.footnote:
+            lines.append(f"\n{escape_markdown(self.footnote)}")
+        return "\n".join(lines)
+
+
+def notebook_html(content: str) -> str:
+    """Wrap HTML so that Jupyter does not read `$` in users' text as mathematics."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
+
+
+@dataclass(frozen=True, repr=False)
+class Document:
+    """Tables that display themselves."""
+
+    tables: Sequence[TextTable]
+
+    def __repr__(self) -> str:
+        return "\n\n".join(table.text() for table in self.tables)
+
+    def _repr_html_(self) -> str:
+        return notebook_html("".join(table.html() for table in self.tables))

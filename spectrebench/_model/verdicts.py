@@ -1,0 +1,72 @@
+"""What a test can find, and what it rests on. Public frames hold these as plain strings."""
+
+from enum import StrEnum
+
+
+class Basis(StrEnum):
+    """The unit of evidence, from the strongest to the weakest."""
+
+    HOSTS = "hosts"
+    BLOCKS = "blocks"
+    BOOTS = "boots"
+    REPEATS = "repeats"
+    SINGLE = "single"
+
+    @property
+    def is_firm(self) -> bool:
+        """Whether it allows for the variation from boot to boot."""
+        return self not in (Basis.REPEATS, Basis.SINGLE)
+
+
+class Verdict(StrEnum):
+    """What a comparison shows. `LOOKS_` verdicts rest on repeats alone, and are provisional."""
+
+    SLOWER = "slower"
+    FASTER = "faster"
+    EQUIVALENT = "equivalent"
+    LOOKS_SLOWER = "looks slower"
+    LOOKS_FASTER = "looks faster"
+    LOOKS_EQUIVALENT = "looks equivalent"
+    INCONCLUSIVE = "inconclusive"
+    UNTESTED = "untested"
+
+    @property
+    def is_decided(self) -> bool:
+        return self in (Verdict.SLOWER, Verdict.FASTER, Verdict.EQUIVALENT)
+
+    @property
+    def is_change(self) -> bool:
+        return self.is_loss or self in (Verdict.FASTER, Verdict.LOOKS_FASTER)
+
+    @property
+    def is_loss(self) -> bool:
+        return self in (Verdict.SLOWER, Verdict.LOOKS_SLOWER)
+
+    def provisional(self) -> "Verdict":
+        """The same finding from repeats alone."""
+        forms = {
+            Verdict.SLOWER: Verdict.LOOKS_SLOWER,
+            Verdict.FASTER: Verdict.LOOKS_FASTER,
+            Verdict.EQUIVALENT: Verdict.LOOKS_EQUIVALENT,
+        }
+        return forms.get(self, self)
+
+    def opposite(self) -> "Verdict":
+        """The same finding with the sides swapped."""
+        losses = {Verdict.SLOWER: Verdict.FASTER, Verdict.LOOKS_SLOWER: Verdict.LOOKS_FASTER}
+        gains = {gain: loss for loss, gain in losses.items()}
+        return (losses | gains).get(self, self)
+
+
+class Reason(StrEnum):
+    """Why a result has no test, or less of a verdict than its figures suggest."""
+
+    ONE_VALUE = "a side has only one value"
+    NO_SPREAD = "the values do not vary, so their noise is unknown"
+    NOT_POSITIVE = "a value is zero, negative or infinite, so there is no ratio"
+    TOO_FAR_APART = "the sides are too far apart for a ratio, so check their units"
+    ALL_MISSING = "every value on a side is missing or failed"
+    NO_WHOLE_BOOT = "no boot holds every workload"
+    MANY_TESTS = "the interval excludes no change, but with this many tests one could do so by chance"
+    NO_CLEAR_TOTAL = "the total is not distinguishable from no cost"
+    NO_CLEAR_SHARE = "its share is too uncertain to mean anything"

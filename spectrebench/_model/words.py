@@ -1,0 +1,25 @@
+"""Lists and counts inside a sentence."""
+
+from collections.abc import Iterable
+
+
+def listing(items: Iterable[object], most: int = 6) -> str:
+    """Distinct items, comma-separated, with a count in place of a long tail."""
+    names = list(dict.fromkeys(map(str, items)))
+    shown = ", ".join(names[:most])
+    return f"{shown} and {len(names) - most} more" if len(names) > most else shown
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 boot`, or `1,200 boots`."""
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def joined(*parts: object, separator: str = ", ") -> str:
+    """The parts that are not empty, as one text."""
+    return separator.join(str(part) for part in parts if part is not None and part != "")
+
+
+def as_list(names: str | Iterable[str] | None) -> list[str]:
+    """One name, several or none, as a list of distinct names."""
+    return list(dict.fromkeys([names] if isinstance(names, str) else names or []))

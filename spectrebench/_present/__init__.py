@@ -1,0 +1,1 @@
+"""Sentences, warnings, tables, charts and the report, all made from typed results."""

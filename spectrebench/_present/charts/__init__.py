@@ -1,0 +1,1 @@
+"""The drawing behind `spectrebench.plots` and the report."""

@@ -1,0 +1,117 @@
+"""Charts of a machine through its updates."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib import dates
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from spectrebench._analysis.compare import DEFAULT_BY, analyse, prepared
+from spectrebench._analysis.history import Timeline
+from spectrebench._model.errors import InputError
+from spectrebench._model.words import joined, listing
+from spectrebench._present import history as words
+from spectrebench._present.charts import style
+from spectrebench._present.charts.colours import PALETTE
+from spectrebench._present.charts.relative import labelled_rows
+from spectrebench._present.charts.style import Canvas
+from spectrebench._present.names import readable
+from spectrebench._stats.inference import Thresholds
+
+_MARKERS = "osD^vP"
+_MOST_MARKED = 12
+
+
+def by_config(measurements: pd.DataFrame, order: Sequence[str] | None, canvas: Canvas) -> Axes:
+    """Each config is one more update."""
+    timed = measurements.sort_values("time", kind="stable") if "time" in measurements else measurements
+    order = list(order or map(str, timed["config"].unique()))
+    if unknown := set(order) - set(map(str, measurements["config"].unique())):
+        raise InputError(
+            f"There is no config {listing(unknown)}. Choose from: {listing(measurements['config'].unique())}."
+        )
+    chosen = prepared(measurements[measurements["config"].astype(str).isin(order)])
+    rows = canvas.of_device(labelled_rows(analyse(chosen, order[0], DEFAULT_BY, Thresholds(0.02, 0.95))), DEFAULT_BY)
+    names = [joined(*pair) for pair in zip(rows["label"], style.places(rows, DEFAULT_BY), strict=True)]
+    rows = rows.assign(line=names, step=rows["config"].map(order.index))
+    style.require_drawable(count := rows["line"].nunique())
+    ax = canvas.axes(9.5, max(4.8, 1.4 + 0.24 * count))
+    lines = rows.sort_values("step").groupby("line")
+    for number, ((name, line), offset) in enumerate(zip(lines, style.slots(count, 0.2)[0], strict=True)):
+        colour, marker = _line_style(canvas, str(name), number)
+        ax.plot([0, *line["step"] + offset], [100, *100 * line["ratio"]], marker=marker, color=colour, label=f" {name}")
+        errors = style.errors(line, "ratio", 100)
+        ax.errorbar(line["step"] + offset, 100 * line["ratio"], errors, fmt="none", color=colour, linewidth=0.7)
+    ax.set_ylim(max(0, ax.get_ylim()[0]), 103 * max(1, style.upper_limit(rows, "ratio")))
+    _finish_lines(ax, f"Performance, % of {order[0]}")
+    style.label_columns(ax, order, beside_legend=True)
+    return canvas.finish(ax, "Results over successive updates", rows)
+
+
+def _line_style(canvas: Canvas, name: str, number: int) -> tuple[str, str]:
+    return (canvas.colours or {}).get(name, PALETTE[number % len(PALETTE)]), _MARKERS[number % len(_MARKERS)]
+
+
+def _finish_lines(ax: Axes, label: str) -> None:
+    ax.axhline(100, color=style.INK, linewidth=1)
+    ax.set_ylabel(style.wrapped(label, 36))
+    ax.yaxis.set_major_formatter(PercentFormatter(decimals=0))
+    ax.grid(axis="y", color=style.FAINT)
+    ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=9)
+
+
+def by_date(timelines: Sequence[Timeline], canvas: Canvas) -> Axes:
+    """One machine's nights, with a numbered line at each change. By default the one with most nights."""
+    choices = pd.DataFrame([one.group.key[:2] for one in timelines], columns=list(DEFAULT_BY))
+    timeline = max(
+        (timelines[position] for position in canvas.of_device(choices, DEFAULT_BY).index),
+        key=lambda one: len(one.nights),
+    )
+    style.require_drawable(len(timeline.series))
+    notable = [change for change in timeline.changes if change.is_step or len(timeline.changes) <= _MOST_MARKED]
+    key = [
+        f"{number}. {words.day(change.time)}: {words.cause(change)}"
+        for number, change in enumerate(notable[-_MOST_MARKED:], 1)
+    ]
+    key_text = "\n".join(style.wrapped(line, 95) for line in key)
+    ax = canvas.axes(10, max(4.4, 1.4 + 0.24 * len(timeline.series)) + 0.18 * len(key_text.splitlines()))
+    times = [night.time for night in timeline.nights]
+    first_change = min((change.position for change in timeline.changes), default=len(times))
+    for number, (series, logs) in enumerate(zip(timeline.series, timeline.log_performance, strict=True)):
+        known = np.isfinite(logs)
+        early = logs[known][: max(int(known[:first_change].sum()), 1)]
+        colour, marker = _line_style(canvas, series.label, number)
+        percentages = 100 * np.exp(logs[known] - early.mean())
+        ax.plot(
+            np.array(times)[known],
+            percentages,
+            marker=marker,
+            ms=3.5,
+            linewidth=0.9,
+            color=colour,
+            label=f" {readable(series.label)}",
+        )
+    for number, change in enumerate(notable[-_MOST_MARKED:], 1):
+        between = dates.date2num(times[change.position - 1 : change.position + 1]).mean()  # type: ignore[no-untyped-call]
+        ax.axvline(between, color=style.INK, linewidth=1, linestyle="-" if change.is_recorded else "--")
+        badge = {"boxstyle": "circle,pad=0.2", "facecolor": "white", "edgecolor": style.INK}
+        ax.text(
+            between,
+            0.965,
+            str(number),
+            transform=ax.get_xaxis_transform(),
+            ha="center",
+            va="center",
+            fontsize=8,
+            bbox=badge,
+        )
+    locator = dates.AutoDateLocator()  # type: ignore[no-untyped-call]
+    ax.xaxis.set_major_locator(locator)
+    ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    ax.margins(y=0.12)
+    ax.set_xlabel(key_text, loc="left", multialignment="left", fontsize=9, labelpad=14)
+    _finish_lines(ax, "Performance, % of its first level")
+    title = joined("Each workload over time", words.place(timeline), separator=" on ")
+    return canvas.finish(ax, title, timeline.group.frame.take(timeline.group.values.row))

@@ -1,0 +1,200 @@
+"""A machine's history in words, tables and frames."""
+
+import shlex
+from collections.abc import Iterator
+from datetime import datetime
+
+import pandas as pd
+
+from spectrebench._analysis.history import Cause, Change, Histories, Step, Timeline
+from spectrebench._model.devices import model_of
+from spectrebench._model.text_table import TextTable
+from spectrebench._model.units import show_change
+from spectrebench._model.words import counted, joined, listing
+from spectrebench._present import phrases, tables
+from spectrebench._present.frames import finding_cells
+from spectrebench._system.status import Vulnerability
+
+UNEXPLAINED, NOTHING = "unexplained", "nothing recorded changed"
+_COLUMNS = ("host", "device", "config", "time", "cause", "workload", "ratio", "ci_low", "ci_high", "verdict")
+_DETAILS = ("p_value", "p_adjusted", "n_before", "n_after", "reason")
+_PLAIN_FACTS = ("kernel", "microcode", "firmware", "governor", "CPU", "smt")
+_SAYS_INACTIVE = ("disabled", "Vulnerable", "Not affected")
+
+
+def day(time: datetime) -> str:
+    return f"{time:%Y-%m-%d}"
+
+
+def place(timeline: Timeline) -> str:
+    host, device, *config = timeline.group.key
+    return joined(host, device and model_of(str(device)), *config)
+
+
+def cause(change: Change) -> str:
+    return joined(*_changes_in_words(change.cause), separator="; ") or UNEXPLAINED
+
+
+def _changes_in_words(found: Cause) -> Iterator[str]:
+    plain = [name for name in found if name in _PLAIN_FACTS or name.endswith(" version")]
+    for name in plain:
+        yield f"{name.removesuffix(' version')} {found[name][0]} to {found[name][1]}"
+    if "command line" in found:
+        before, after = ((text or "").split() for text in found["command line"])
+        if added := [word for word in after if word not in before]:
+            yield f"{' '.join(added)} was added to the command line"
+        if removed := [word for word in before if word not in after]:
+            yield f"{' '.join(removed)} left the command line"
+        if not added and not removed:
+            yield "the command line was reordered"
+    flags = {name.removesuffix(" flag"): now for name, (_, now) in found.items() if name.endswith(" flag")}
+    for name, (was, now) in found.items():
+        if name not in (*plain, "command line") and not name.endswith(" flag"):
+            yield from _mitigation_change(name, was, now)
+    for wording, state in (("gained", "present"), ("lost", "absent")):
+        if names := [flag for flag, now in flags.items() if now == state]:
+            yield f"the CPU {wording} the flag{'s' if len(names) > 1 else ''} {listing(names)}"
+
+
+def _mitigation_change(name: str, was: str | None, now: str | None) -> Iterator[str]:
+    before, after = (_active_parts(text) for text in (was, now))
+    started = [part for part in after if part not in before]
+    ended = [part for part in before if part not in after]
+    where = "" if name in ("spectre_v2", "meltdown") else f" for {name}"
+    if started:
+        yield f"{' and '.join(started)} became active{where}"
+    if ended:
+        yield f"{' and '.join(ended)} {'is' if len(ended) == 1 else 'are'} no longer active{where}"
+    if not started and not ended:
+        yield f"{name} went from {was!r} to {now!r}" if was else f"{name} is now reported as {now!r}"
+
+
+def _active_parts(text: str | None) -> list[str]:
+    line = Vulnerability.from_text(text or "")
+    if line.status not in ("mitigated", "partial"):
+        return []
+    return [
+        part.partition(":")[0]
+        for part in line.parts
+        if not part.endswith(_SAYS_INACTIVE) and not part.startswith("SMT")
+    ]
+
+
+def frame(changes: list[tuple[Timeline, Change]], no_cause: str) -> pd.DataFrame:
+    rows = []
+    for timeline, change in changes:
+        where = dict(zip(_COLUMNS[:3], timeline.group.key, strict=False))
+        for step in change.steps:
+            estimate = step.finding.estimate
+            described = {
+                "time": change.time,
+                "cause": cause(change) if change.cause else no_cause,
+                "workload": step.series.label,
+            }
+            counts = {"n_before": estimate.n_baseline, "n_after": estimate.n_config}
+            rows.append({"config": None, **where, **described, **finding_cells(step.finding), **counts})
+    return pd.DataFrame(rows, columns=[*_COLUMNS, *_DETAILS])
+
+
+def _table(change: Change, title: str) -> TextTable:
+    rows = []
+    for step in change.steps:
+        estimate = step.finding.estimate
+        *figures, _ = tables.finding_cells(step.finding)
+        rows.append([step.series.label, *figures, f"{estimate.n_baseline} and {estimate.n_config}"])
+    header = ("workload", *tables.FINDING_HEADER[:-1], "before and after")
+    return TextTable(header, rows, title, tables.footnote([step.finding for step in change.steps]))
+
+
+def text_tables(histories: Histories) -> Iterator[TextTable]:
+    for timeline in histories.timelines:
+        where = joined(place(timeline), *(f"({mark})" for mark in _marks(timeline)), separator=" ")
+        for change in (change for change in timeline.changes if change.is_step):
+            yield _table(change, joined(where, f"{day(change.time)}: {cause(change)}"))
+        if timeline.latest:
+            yield _table(timeline.latest, joined(where, f"the newest boot, from {day(timeline.latest.time)}"))
+
+
+def _marks(timeline: Timeline) -> list[str]:
+    emulated = any(series.emulated for series in timeline.series)
+    origins = [origin for series in timeline.series for origin in series.values("origin")]
+    return phrases.frame_marks(pd.DataFrame({"emulated": emulated, "origin": [*origins, ""]}))
+
+
+def _moved(steps: list[Step]) -> str:
+    changed = sorted((step for step in steps if step.finding.verdict.is_change), key=lambda step: step.finding.ratio)
+
+    def words(step: Step) -> str:
+        is_time = step.series.unit == "s" and not step.series.higher_is_better
+        size = f"takes {phrases.as_time(step.finding.ratio)}" if is_time else show_change(step.finding.ratio)
+        verb = step.finding.verdict.value if not step.finding.is_firm else f"is {step.finding.verdict}"
+        return f"{step.series.label} {verb} ({size})"
+
+    return listing(map(words, changed), 3)
+
+
+def sentences(histories: Histories) -> Iterator[str]:
+    for timeline in histories.timelines:
+        nights = timeline.nights
+        name = joined(place(timeline) or "The machine", *(f"({mark})" for mark in _marks(timeline)), separator=" ")
+        steps = [change for change in timeline.changes if change.is_step]
+        span = f"{counted(len(nights), 'night')} from {day(nights[0].time)} to {day(nights[-1].time)}"
+        yield f"{name}: {span}, with {counted(len(steps), 'step') if steps else 'no step'}."
+        for change in steps:
+            lead = (
+                f"On {day(change.time)}, {cause(change)}"
+                if change.cause
+                else f"On {day(change.time)}, unexplained by anything recorded"
+            )
+            yield f"{lead}: {_moved(change.steps)}. {_how_to_prove(change)}"
+        if quiet := [f"{day(change.time)} ({cause(change)})" for change in timeline.changes if not change.is_step]:
+            yield f"No step was shown at: {listing(reversed(quiet), 4)}."
+        yield _about_latest(timeline)
+
+
+def _about_latest(timeline: Timeline) -> str:
+    if timeline.latest is None:
+        return "The newest boot has nothing earlier to be judged against."
+    if timeline.latest.is_step:
+        return f"In the newest boot, {_moved(timeline.latest.steps)}."
+    worst = min(timeline.latest.steps, key=lambda step: step.finding.ratio)
+    untested = "" if worst.finding.is_firm else " There are too few nights to test that."
+    change = show_change(worst.finding.ratio)
+    return f"The newest boot shows no change beyond chance. Its worst is {worst.series.label}, at {change}.{untested}"
+
+
+def _how_to_prove(change: Change) -> str:
+    found = change.cause
+    if not found:
+        return "Look for a change in the load, the drive or the data."
+    if "kernel" in found:
+        sides = [f'kernel = "{release}"' for release in found["kernel"]]
+        advice = f"run an experiment with two configs, {sides[0]} and {sides[1]}"
+    elif "command line" in found:
+        before, after = (set((text or "").split()) for text in found["command line"])
+        advice = f"run an experiment with and without cmdline = {shlex.quote(' '.join(sorted(before ^ after)))}"
+    elif name := next((name for name in ("microcode", "firmware") if name in found), None):
+        sides = [f'expect = {{ {name} = "{version}" }}' for version in found[name]]
+        advice = f'run an experiment of kind = "local" with two configs, {sides[0]} and {sides[1]}'
+    elif any(name.endswith(" version") or name in _PLAIN_FACTS for name in found):
+        advice = "alternate the old and the new setting over several boots, each under its own --config"
+    else:
+        advice = "run the experiment that `spectrebench plan screening` prints"
+    return f"A step in time is evidence, not proof. To prove it, {advice}."
+
+
+def warnings(histories: Histories) -> Iterator[str]:
+    if histories.from_experiments:
+        values = counted(histories.from_experiments, "value")
+        yield f"Left out, since an experiment switched their mitigations on purpose: {values}."
+    if names := [place(one) or "the machine" for one in histories.timelines if one.has_long_boots]:
+        yield (
+            f"Some nights on {listing(names)} lie within one long boot, and share its luck. They are weaker evidence "
+            "than fresh boots: a step at a reboot may be no more than that luck."
+        )
+    for timeline in (one for one in histories.timelines if one.correlation):
+        yield (
+            f"Each night on {place(timeline) or 'the machine'} follows the one before (correlation "
+            f"{timeline.correlation:.2f}), as when the temperature or the load drifts. "
+            "A small step may be only that drift."
+        )

@@ -1,0 +1,202 @@
+"""A comparison in words, no stronger than its evidence."""
+
+import math
+from collections import Counter
+
+from spectrebench._analysis.advice import advise, loss_shown_by
+from spectrebench._analysis.effects import Effects, total_costs
+from spectrebench._analysis.results import Analysis, Provenance, Result, Summary
+from spectrebench._model.units import show_change, show_duration
+from spectrebench._model.verdicts import Basis, Reason, Verdict
+from spectrebench._model.words import counted, joined, listing
+from spectrebench._present import phrases
+from spectrebench._stats.power import units_in_hand
+
+_MOST_SENTENCES = 4
+#: Nobody will run more boots a side than this, so more are never advised.
+MOST_ADVISED = 100
+_AFFORDABLE = 20
+
+
+def sentence(analysis: Analysis) -> str:
+    """A line for each summary, or for many, a count and the largest loss."""
+    summaries = analysis.summaries
+    if not summaries:
+        return "There is no summary, since no primary workload other than a control has a ratio."
+    if len(summaries) <= _MOST_SENTENCES:
+        lines = [describe(analysis, summary) for summary in summaries]
+    else:
+        counts = Counter(summary.finding.verdict for summary in summaries)
+        tally = ", ".join(f"{verdict} in {count}" for verdict, count in counts.most_common())
+        lines = [
+            f"There are {len(summaries)} comparisons with {analysis.baseline}. The verdict is {tally}.",
+            f"The worst of them: {describe(analysis, largest_loss(analysis))}",
+        ]
+    return joined(*lines, _chance_across_hosts(analysis.hosts or analysis), separator="\n")
+
+
+def largest_loss(analysis: Analysis) -> Summary:
+    """The summary that loses most, among those that are known to lose if there are any."""
+
+    def rank(summary: Summary) -> tuple[bool, float]:
+        ratio = summary.finding.ratio
+        return not summary.finding.verdict.is_loss, math.inf if math.isnan(ratio) else ratio
+
+    return min(analysis.summaries, key=rank)
+
+
+def describe(analysis: Analysis, summary: Summary) -> str:
+    """One summary in a few sentences."""
+    finding = summary.finding
+    claim = _claim(analysis, summary)
+    if math.isnan(finding.ratio):
+        return f"{claim}."
+    parts = [f"{claim}: {_size(analysis, summary)}.", _single_workloads(summary), _single_hosts(analysis, summary)]
+    if finding.reason is Reason.MANY_TESTS:
+        parts.append("The interval excludes no change, but with this many tests one could do so by chance.")
+    if finding.basis is Basis.REPEATS:
+        parts.append("This is provisional: boot-to-boot variation is left out. Measure three boots of each config.")
+    elif finding.verdict is Verdict.INCONCLUSIVE:
+        parts.append(how_much_more(analysis, summary))
+    if analysis.in_one_boot(summary):
+        parts.append("Both sides were measured in one boot, so this speaks for this boot.")
+    if Provenance.of(summary.group, summary.members).emulated:
+        parts.append("The machine was emulated, so this says nothing about hardware.")
+    return joined(*parts, separator=" ")
+
+
+def _claim(analysis: Analysis, summary: Summary) -> str:
+    config, baseline = summary.config, analysis.baseline
+    margin = phrases.percent(analysis.thresholds.margin)
+    claim = {
+        Verdict.SLOWER: f"{config} is slower than {baseline}",
+        Verdict.FASTER: f"{config} is faster than {baseline}",
+        Verdict.EQUIVALENT: f"{config} is within {margin} of {baseline}",
+        Verdict.LOOKS_SLOWER: f"{config} looks slower than {baseline}",
+        Verdict.LOOKS_FASTER: f"{config} looks faster than {baseline}",
+        Verdict.LOOKS_EQUIVALENT: f"{config} looks within {margin} of {baseline}",
+        Verdict.INCONCLUSIVE: f"{config} against {baseline} is inconclusive",
+        Verdict.UNTESTED: f"{config} against {baseline} is untested, since {summary.finding.reason}",
+    }[summary.finding.verdict]
+    if len({other.group for other in analysis.summaries}) > 1:
+        return f"On {summary.group.label or 'the unnamed group'}, {claim}"
+    return claim
+
+
+def _size(analysis: Analysis, summary: Summary) -> str:
+    finding = summary.finding
+    if len(summary.rows) == 1:
+        subject, scope = f"{summary.worst.label} takes", f"in {summary.worst.label}"
+    else:
+        workloads = joined(f"{len(summary.rows)} workloads", summary.suite, separator=" of ")
+        subject, scope = f"on average the {workloads} take", f"over {workloads}"
+    if phrases.is_time(summary):
+        size = f"{subject} {phrases.as_time(finding.ratio)}"
+        span = f"{phrases.as_time(finding.ci_high)} to {phrases.as_time(finding.ci_low)}"
+    else:
+        size = f"performance changes by {show_change(finding.ratio)} {scope}"
+        span = phrases.interval(finding.ci_low, finding.ci_high)
+    if finding.verdict is Verdict.UNTESTED:
+        return size
+    level = phrases.percent(analysis.thresholds.confidence)
+    return f"{size} ({level} interval {span}, from {phrases.evidence(finding)})"
+
+
+def _single_workloads(summary: Summary) -> str:
+    """A mean can hide a large loss in one workload, so those that lose are always counted."""
+    if len(summary.rows) == 1:
+        return ""
+    losing = [row for row in summary.rows if row.finding.verdict.is_loss]
+    if not losing:
+        return f"The worst is {phrases.named_change(summary.worst)}."
+    worst = min(losing, key=lambda row: row.finding.ratio)
+    verbs = ("is", "are") if worst.finding.is_firm else ("looks", "look")
+    if len(losing) == 1:
+        return f"One of them {verbs[0]} slower: {phrases.named_change(worst)}."
+    return f"{len(losing)} of them {verbs[1]} slower, and the worst of those is {phrases.named_change(worst)}."
+
+
+def _single_hosts(analysis: Analysis, summary: Summary) -> str:
+    if analysis.hosts is None:
+        return ""
+    hosts: dict[Verdict, list[object]] = {}
+    for single in analysis.hosts.summaries:
+        if (single.group.key[1:], single.config, single.suite) == (summary.group.key, summary.config, summary.suite):
+            hosts.setdefault(single.finding.verdict, []).append(single.group.key[0])
+    verdicts = [f"{verdict} on {listing(names, 3)}" for verdict, names in hosts.items()]
+    return f"Each host's own verdict is {'; '.join(verdicts)}." if verdicts else ""
+
+
+def _chance_across_hosts(analysis: Analysis) -> str:
+    tested = [result for result in analysis.headline_results if result.finding.is_firm]
+    groups = {result.group for result in tested}
+    flagged = {result.group for result in tested if result.finding.verdict.is_change}
+    if len({sample.host for group in groups for sample in group.samples}) < 2 or len(groups) < 2 or not flagged:
+        return ""
+    return (
+        f"A change shows on {len(flagged)} of {len(groups)} hosts or drives. Each is judged by itself, so chance "
+        f"alone would flag about {len(groups) * analysis.thresholds.alpha:.2g} of them."
+    )
+
+
+def how_much_more(analysis: Analysis, result: Result) -> str:
+    """What an undecided result rules out, and what would settle it."""
+    finding = result.finding
+    margin = analysis.thresholds.margin or 0.02
+    seen = min(-math.expm1(-abs(finding.estimate.log_ratio)), 0.99)
+    advice = advise(analysis, result, effect=max(seen, margin))
+    noun = "hosts" if finding.basis is Basis.HOSTS else "boots a side"
+    if analysis.in_one_boot(result):
+        noun = "blocks"
+    ruled_out = f"A loss of more than {1 - finding.ci_low:.0%} is unlikely." if 0.5 < finding.ci_low < 0.995 else ""
+    if advice.needed <= MOST_ADVISED:
+        needed = max(advice.needed, math.floor(units_in_hand(finding.estimate)) + 1)
+        goal = "a change of this size" if seen > margin else f"a loss of {phrases.percent(margin)}"
+        time = "" if math.isnan(advice.seconds) else f" ({show_duration(advice.seconds * needed / advice.needed)})"
+        remedy = f"It takes about {needed} {noun}{time} to show {goal}."
+    else:
+        units = min(max(_AFFORDABLE, 2 * round(units_in_hand(finding.estimate))), 10 * MOST_ADVISED)
+        remedy = (
+            f"With this much noise, {units} {noun} would show a loss of {loss_shown_by(advice, units):.0%}. "
+            "A smaller one needs a quieter machine or longer repeats."
+        )
+    return joined(ruled_out, remedy, separator=" ")
+
+
+def more_boots(result_basis: Basis, count: int) -> str:
+    """`3 more boots a side`."""
+    if count > MOST_ADVISED:
+        return f"over {MOST_ADVISED} more boots a side, or a quieter machine,"
+    if result_basis is Basis.HOSTS:
+        return counted(count, "more host")
+    return f"{counted(count, 'more boot')} a side"
+
+
+def full_name(analysis: Analysis, result: Result) -> str:
+    """A result's workload, with its config and group where the comparison has several."""
+    name = result.label
+    if len(analysis.configs) > 2:
+        name += f" under {result.config}"
+    if result.group.label and (len(analysis.groups) > 1 or analysis.hosts):
+        name += f" on {result.group.label}"
+    return name
+
+
+def total_of_screening(analysis: Analysis, effects: Effects) -> str:
+    """With one boot a config, the total comes from the fit across all of them."""
+    totals = [cost for cost in total_costs(analysis, effects) if cost.response.is_summary]
+    lines = []
+    for total in sorted(totals, key=lambda total: total.finding.ratio)[:_MOST_SENTENCES]:
+        finding, response = total.finding, total.response
+        where = f" on {response.group.label}" if len({one.response.group for one in totals}) > 1 else ""
+        line = (
+            f"Together, the {len(effects.design.factors)} mitigations change performance{where} by "
+            f"{show_change(finding.ratio)} over {counted(len(response.members), 'workload')} "
+            f"({phrases.percent(analysis.thresholds.confidence)} interval "
+            f"{phrases.interval(finding.ci_low, finding.ci_high)}, "
+            f"from a fit across {counted(finding.estimate.n_config, 'boot')}), which is {finding.verdict}."
+        )
+        if Provenance.of(response.group, response.members).emulated:
+            line += " The machine was emulated, so this says nothing about hardware."
+        lines.append(phrases.without_serials(analysis, line))
+    return "\n".join(lines)

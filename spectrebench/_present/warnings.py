@@ -1,0 +1,166 @@
+"""A comparison's caveats as sentences. Each gives what was seen, and where it can, a cause or a remedy."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from spectrebench._analysis import caveats, fairness, noise
+from spectrebench._analysis.caveats import Caveat
+from spectrebench._analysis.groups import Group
+from spectrebench._analysis.results import Analysis
+from spectrebench._model.frames import factorize
+from spectrebench._model.labels import UNREADABLE
+from spectrebench._model.units import show_change, show_duration, show_quantity
+from spectrebench._model.verdicts import Basis
+from spectrebench._model.words import counted, listing
+from spectrebench._present.phrases import without_serials
+
+_COLUMN_NAMES = {
+    "cpu": "CPU",
+    "virtualised": "virtualisation",
+    "emulated": "emulation",
+    "filesystem": "file system",
+    "tool_version": "tool's version",
+}
+#: These mean that a difference may not be the mitigations' at all, so they come before the result.
+_VOIDING = (fairness.MethodCorrected, fairness.SameState, fairness.SeveralStates, caveats.ControlMoved)
+
+
+def warnings(analysis: Analysis, found: list[tuple[Group, Caveat]], is_screening: bool) -> list[str]:
+    """Every caveat once, with the groups that it holds for unless that is all of them."""
+    others = [pair for pair in found if not isinstance(pair[1], _VOIDING)]
+    return [*_about_the_whole(analysis, is_screening), *voiding_warnings(analysis, found), *_located(analysis, others)]
+
+
+def kexec_warnings(analysis: Analysis) -> Iterator[str]:
+    """These stand in the result's first lines."""
+    names = {code: name for name, code in analysis.configs.items()}
+    configs: dict[str, list[str]] = defaultdict(list)
+    for group in analysis.groups:
+        for code, leftovers in group.leftovers.items():
+            for leftover in sorted(leftovers):
+                configs[leftover].append(names[code])
+    for leftover, under in configs.items():
+        if leftover == UNREADABLE:
+            yield (
+                f"kexec may have left IBRS on under {listing(under)}, and the CPU's registers could not be read to "
+                'check. The cost may be larger than shown. To be sure, use method = "grub".'
+            )
+        else:
+            yield (
+                f"kexec left {leftover} on under {listing(under)}, although sysfs says that it is off. So this "
+                'verdict is provisional, and the cost is probably larger. Use method = "grub".'
+            )
+
+
+def voiding_warnings(analysis: Analysis, found: list[tuple[Group, Caveat]]) -> list[str]:
+    return _located(analysis, [pair for pair in found if isinstance(pair[1], _VOIDING)])
+
+
+def _located(analysis: Analysis, found: list[tuple[Group, Caveat]]) -> list[str]:
+    places: dict[str, dict[Group, str]] = defaultdict(dict)
+    for group, caveat in found:
+        places[_words(caveat, analysis.baseline)][group] = group.label or "unnamed"
+    texts = (
+        text if len(labels) >= len(analysis.groups) else f"{text} ({listing(labels.values(), 3)})"
+        for text, labels in places.items()
+    )
+    return [without_serials(analysis, text) for text in texts]
+
+
+def _about_the_whole(analysis: Analysis, is_screening: bool) -> Iterator[str]:
+    bases = {result.finding.basis for result in analysis.headline_results}
+    if is_screening:
+        yield "Each config has one boot, so its own row is provisional. The effects, fitted across all, are firm."
+    elif Basis.REPEATS in bases:
+        yield (
+            "Provisional: results on the basis 'repeats' leave out boot-to-boot variation, which is often the "
+            "larger part. Measure each config in at least two boots."
+        )
+    if Basis.SINGLE in bases and not is_screening:
+        yield "Results on the basis 'single' have one value on a side: a ratio, with no interval or test."
+    already_noted = any("Emulated" in str(notes) for notes in factorize(analysis.frame, "notes")[1])
+    if any(row.series.emulated for row in analysis.rows) and not already_noted:
+        yield "Emulated: these figures prove the method and say nothing about hardware."
+    if (share := min(row.finding.alpha_share for row in analysis.rows)) < 1:
+        yield (
+            "The experiment could stop early, or was extended after a look at its result. So its intervals are "
+            f"widened to {1 - analysis.thresholds.alpha * share:.2%}, and its p-values adjusted."
+        )
+
+
+def _words(caveat: Caveat, baseline: str) -> str:
+    match caveat:
+        case fairness.Note(text):
+            return text
+        case fairness.MethodCorrected(what_changed):
+            return (
+                f"Some values are from before a correction of the method (revision 1), and some from after it: "
+                f"{what_changed}. A difference between the two is not a cost. Measure the older side again."
+            )
+        case fairness.SameState(config):
+            return (
+                f"{baseline} and {config} had the same mitigation state, so a difference between them is not "
+                "the mitigations' cost. Check with `spectrebench probe` that the setting took."
+            )
+        case fairness.SeveralStates(config, count, differing):
+            return (
+                f"{config} holds {count} mitigation states, which differ in {listing(differing)}. "
+                "A run may be under the wrong config."
+            )
+        case fairness.MixedConditions(config, column, values):
+            return f"{config} mixes runs that differ in the {_COLUMN_NAMES.get(column, column)}: {listing(values)}."
+        case fairness.Confounder(config, column, in_baseline, in_config):
+            return (
+                f"The {_COLUMN_NAMES.get(column, column)} differs too: {listing(in_baseline, 3)} under {baseline}, "
+                f"and {listing(in_config, 3)} under {config}. It may be behind some of the change."
+            )
+        case caveats.NotCompared(has, lacks, workloads):
+            return f"Not compared, since {has} has them and {lacks} does not: {listing(workloads, 4)}."
+        case caveats.FailedWorkload(workload, configs, count, error):
+            return f"{workload} failed in {counted(count, 'repeat')} under {listing(configs)}, now left out: {error}"
+        case caveats.MissingValues(count, workloads):
+            return f"Left out as missing or failed: {counted(count, 'value')} of {listing(workloads, 4)}."
+        case caveats.NoTest(reason, workloads):
+            return f"No test for {listing(workloads, 4)}: {reason}."
+        case caveats.ValuesOutsideBasis(basis, workloads):
+            return (
+                f"Some values of {listing(workloads, 4)} are left out: they lie outside the {basis} "
+                "that the two sides are compared on."
+            )
+        case caveats.ControlMoved(row):
+            return (
+                f"The control {row.label} moved too ({show_change(row.finding.ratio)} under {row.config}), though "
+                "it barely enters the kernel. Something else may have changed, such as the clock, heat or load."
+            )
+        case caveats.HiddenCost(workloads):
+            return (
+                f"Throughput is unchanged but CPU time per operation rose in {listing(workloads, 4)}: "
+                "the device hides the cost, and a faster one would show it."
+            )
+        case caveats.IncompleteSummary(summary):
+            return f"The summary for {summary.config} leaves out what is incomplete: {listing(summary.left_out)}."
+        case caveats.MeasuredApart(earlier, later, gap_seconds):
+            return (
+                f"The two sides' times do not overlap: {later} began {show_duration(gap_seconds)} after {earlier} "
+                "ended. Whatever else changed in between counts as their difference. An experiment alternates them."
+            )
+        case noise.Outliers(found):
+            names = listing((f"{workload} ({sample})" for workload, sample in found), 3)
+            return f"Outliers, which are kept: {names}. Something else may have run at the time."
+        case noise.Drift(between_boots, workloads):
+            span = "from boot to boot" if between_boots else "from repeat to repeat"
+            return (
+                f"Values drift {span} in {listing(workloads, 3)}. Heat, a filling cache or a short warm-up can do "
+                "that. An experiment's random order keeps drift from favouring one config."
+            )
+        case noise.WildRepeats(row, count, ratio_without):
+            return (
+                f"Wild repeats move {row.label} under {row.config}: its change is {show_change(row.finding.ratio)}, "
+                f"and {show_change(ratio_without)} without {counted(count, 'wild repeat')}."
+            )
+        case noise.CoarseTimer(steps):
+            names = listing((f"{name} (steps of {show_quantity(step, 's')})" for name, step in steps.items()), 3)
+            return (
+                f"These values sit at the timer's resolution: {names}. Rounding can hide a change or make one. "
+                "Time a longer piece of work."
+            )

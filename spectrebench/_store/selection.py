@@ -1,0 +1,119 @@
+"""Choosing part of a store, or of a frame, by config, suite, host and date."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spectrebench._model.errors import InputError, StoreError
+from spectrebench._model.words import as_list, listing
+from spectrebench._store.location import Store
+from spectrebench._store.names import SOURCES, RunName, raw_folder, slug, stamp
+from spectrebench._store.reading import read_files, run_files
+
+Names = str | Iterable[str] | None
+Moment = datetime | str | None
+
+
+@dataclass(frozen=True)
+class Selection:
+    #: For each of the columns host, config and suite that is restricted, its wanted values.
+    names: dict[str, list[str]]
+    since: pd.Timestamp | None = None
+    until: pd.Timestamp | None = None
+
+    @classmethod
+    def of(
+        cls, host: Names = None, config: Names = None, suite: Names = None, since: Moment = None, until: Moment = None
+    ) -> "Selection":
+        given = {"host": host, "config": config, "suite": suite}
+        names = {column: as_list(values) for column, values in given.items() if values is not None}
+        return cls(names, _moment(since, "since"), _moment(until, "until"))
+
+    @property
+    def is_everything(self) -> bool:
+        return not self.names and self.since is None and self.until is None
+
+    @property
+    def _window(self) -> tuple[str, str]:
+        """The bounds for a run's id, which starts with its time."""
+        return "" if self.since is None else stamp(self.since), "~" if self.until is None else stamp(self.until)
+
+    def may_match(self, file: str) -> bool:
+        name = RunName.parse(file)
+        if name is None:
+            return True
+        wanted = all(getattr(name, column) in map(slug, values) for column, values in self.names.items())
+        return wanted and self._window[0] <= name.started < self._window[1]
+
+    def of_runs(self, table: pa.Table) -> pa.Table:
+        for column, values in self.names.items():
+            table = table.filter(pc.is_in(table[column], pa.array(values, pa.string())))
+        if self.since is not None or self.until is not None:
+            run = table["run"].cast(pa.string())
+            table = table.filter(pc.and_(pc.greater_equal(run, self._window[0]), pc.less(run, self._window[1])))
+        return table
+
+    def of_rows(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The chosen rows, by their own times. A name that matches nothing is an error."""
+        for column, values in self.names.items():
+            cells = frame[column].astype(str) if column in frame else pd.Series("", frame.index)
+            require_present(column, values, cells.dropna().unique())
+            frame = frame[cells.isin(values)]
+        if self.since is not None or self.until is not None:
+            if "time" not in frame or frame["time"].isna().all():
+                raise InputError("These measurements have no times, so they cannot be chosen by date.")
+            times = pd.to_datetime(frame["time"], utc=True)
+            frame = frame[times >= self.since] if self.since is not None else frame
+            frame = frame[times[frame.index] < self.until] if self.until is not None else frame
+        return frame
+
+
+def require_present(column: str, wanted: Iterable[str], present: Iterable[object]) -> None:
+    choices = [str(value) for value in present if value]
+    if absent := [value for value in wanted if value not in choices]:
+        among = f"Choose from: {listing(choices, 20)}." if choices else "The rest of the selection has none."
+        raise InputError(f"There is no {column} {listing(absent)} among the chosen measurements. {among}")
+
+
+def _moment(moment: Moment, option: str) -> pd.Timestamp | None:
+    try:
+        return None if moment is None else pd.to_datetime(moment, utc=True, format="ISO8601")
+    except ValueError as error:
+        raise InputError(f"{option} is {moment!r}. Write it like 2026-01-31 or 2026-01-31T14:00.") from error
+
+
+def require_store(store: Store, files: list[str]) -> None:
+    if not files and not store.exists():
+        raise StoreError(f"There is no store at {store.name}. Check the path, or run or import something first.")
+
+
+def load_table(store: Store, selection: Selection) -> pa.Table:
+    """The chosen runs, with text as categories. Files that their names rule out are not opened."""
+    files = run_files(store)
+    require_store(store, files)
+    chosen = files if selection.is_everything else [file for file in files if selection.may_match(file)]
+    return selection.of_runs(read_files(store, chosen))
+
+
+def delete_run(store: Store, file: str) -> None:
+    """Delete a run's file and raw output, and its source file unless another run came from that too."""
+    name = RunName.parse(file)
+    sources: set[str] = set()
+    try:
+        if name and name.is_import:
+            others = [
+                other for other in run_files(store) if other != file and (one := RunName.parse(other)) and one.is_import
+            ]
+            sources = set(read_files(store, [file])["raw"].unique().to_pylist())
+            sources -= set(read_files(store, others)["raw"].unique().to_pylist())
+    except StoreError:  # a damaged file cannot say what it needs, so every source stays
+        sources = set()
+    store.delete(file)
+    store.delete_folder(raw_folder(file.partition(".")[0]))
+    for source in sources:
+        if source and source.rpartition("/")[0] == SOURCES:
+            store.delete(source)

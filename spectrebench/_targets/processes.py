@@ -1,0 +1,120 @@
+"""Processes that outlive one command, such as a server: starting them, finding them again, and ending them all."""
+
+import re
+import secrets
+import shlex
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from spectrebench._model.errors import CommandError, TargetError
+from spectrebench._system.procfs import PROCESS_SWITCHES
+from spectrebench._targets.base import Target
+
+_FREE_PORTS = (
+    'my @held = map { IO::Socket::INET->new(Listen => 1, LocalAddr => "127.0.0.1") or die "$!\\n" } 1 .. shift;'
+    'print map { $_->sockport . "\\n" } @held'
+)
+_LOG_LINES = 8
+
+
+class ProcessFamily:
+    """Every process that some scripts start, even one that daemonises.
+
+    A daemon leaves its session, changes its user and overwrites its environment. But it keeps its resource
+    limits, and /proc shows them. So the family's mark is a random value of the limit on file locks, which
+    Linux has not enforced since 2.4.25.
+    """
+
+    def __init__(self, target: Target, folder: str) -> None:
+        self._target = target
+        self._mark = 2**61 + secrets.randbits(60)
+        self._ended = shlex.quote(f"{folder}/.ended-{self._mark}")
+        self._list = f"grep -ls '^Max file locks  *{self._mark} ' /proc/[0-9]*/limits | cut -d / -f 3"
+
+    def marked(self, script: str) -> str:
+        """`script`, with all that it starts in this family."""
+        # The second test closes the gap in which we are killed and the clean-up runs before the mark is set.
+        return f"prlimit --pid $$ --locks={self._mark}: && [ ! -e {self._ended} ] || exit\n{script}"
+
+    def process_ids(self) -> list[str]:
+        """Those that are alive."""
+        return self._target.execute(self._living()).stdout.split()
+
+    def _living(self) -> str:
+        return f"for id in $({self._list}); do grep -qs '^State:.[^Z]' /proc/$id/status && echo $id; done"
+
+    def ending(self, signal: str = "TERM") -> str:
+        """A script that ends them all: by `signal`, and after five seconds by force."""
+        return (
+            f'signal={signal}; for attempt in $(seq 70); do ids=$({self._living()}); [ -n "$ids" ] || break; '
+            "[ $attempt -le 50 ] || signal=KILL; case $attempt in 1 | 5? | 6?) kill -s $signal $ids; esac; "
+            "sleep 0.1; done 2>/dev/null; true"
+        )
+
+    @contextmanager
+    def ended_afterwards(self, signal: str = "TERM") -> Iterator["ProcessFamily"]:
+        """End the family when the block ends, even if this process is killed first."""
+        self._target.require({"prlimit": "util-linux"})
+        with self._target.cleaning_up(f"touch {self._ended}; {self.ending(signal)}"):
+            yield self
+
+
+class Service:
+    """A server that keeps running between commands, with its log."""
+
+    def __init__(self, target: Target, family: ProcessFamily, folder: str, name: str) -> None:
+        self._target, self.family, self._name = target, family, name
+        self._in_folder = f"cd {shlex.quote(folder)} || exit\n"
+
+    def start(self, script: str, ready: str, timeout: float) -> None:
+        """Start it, wait until the script `ready` succeeds, and prove that it has this target's switches."""
+        # Without waiting for the file, this command's own end could kill it before it has left our session.
+        detached = shlex.quote(f": > .detached\n{script}")
+        launch = f"setsid sh -c {detached} > service.log 2>&1 &\nuntil [ -e .detached ]; do sleep 0.02; done"
+        self._target.output(self._in_folder + self.family.marked(launch), f"Starting {self._name}", timeout + 60)
+        deadline = time.monotonic() + timeout
+        while not self._answers(ready, max(deadline - time.monotonic(), 1)):
+            self._require_alive()
+            if time.monotonic() > deadline:
+                raise CommandError(f"{self._name} was not ready within {timeout:g} s. {self.log_ending()}")
+            time.sleep(0.1)
+        self._require_alive()  # or else something that we did not start has answered
+        self._prove_switches()
+
+    def _answers(self, ready: str, timeout: float) -> bool:
+        try:
+            return self._target.execute(self._in_folder + ready, timeout).code == 0
+        except CommandError:
+            return False
+
+    def _require_alive(self) -> None:
+        if not self.family.process_ids():
+            raise CommandError(f"{self._name} has ended, or left no process of its own running. {self.log_ending()}")
+
+    def _prove_switches(self) -> None:
+        expected = self._target.switches
+        files = " ".join(f"/proc/{process}/task/*/status" for process in self.family.process_ids() if expected)
+        status = self._target.execute(f"grep -hs ^Speculation {files}").stdout if files else ""
+        for name, wording in expected.items():
+            found = set(re.findall(rf"^{PROCESS_SWITCHES[name]}:\s*(.*)", status, re.MULTILINE))
+            if found != {wording}:
+                raise TargetError(
+                    f"The {name} switch did not reach {self._name}: its threads read {sorted(found)}, not "
+                    f"{wording!r}. It may set the switch itself, or use seccomp. Use cmdline configs instead."
+                )
+
+    def log(self) -> str:
+        return self._target.execute(f"{self._in_folder}tail -c 1000000 service.log").stdout
+
+    def log_ending(self) -> str:
+        """The log's last lines, as a sentence for a message."""
+        lines = [line.strip()[:300] for line in self.log().splitlines() if line.strip()][-_LOG_LINES:]
+        return f"Its log ends: {' / '.join(lines)}" if lines else "Its log is empty."
+
+
+def free_ports(target: Target, count: int) -> list[int]:
+    """TCP ports that nothing listens on at the moment."""
+    target.require({"perl": "perl-base"})
+    script = shlex.join(["perl", "-MIO::Socket::INET", "-e", _FREE_PORTS, str(count)])
+    return [int(port) for port in target.output(script, "Finding a free port").split()]

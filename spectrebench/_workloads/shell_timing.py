@@ -1,0 +1,41 @@
+"""Pieces of shell script that measure on the target, and the readers of what they print."""
+
+import re
+
+from spectrebench._targets.disks import Disk
+
+#: Prints how much the script's finished children fetched from a block device. See `cache_notes`.
+COUNT_READS = "grep -s ^read_bytes /proc/$$/io || true"
+#: Prints the CPU time of the script's finished children, with all their threads. See `child_cpu_seconds`.
+COUNT_CPU = "echo \"child_ticks: $(cut -d ' ' -f 16,17 /proc/$$/stat) $(getconf CLK_TCK)\""
+
+# These count bytes from their own cache as read from a drive, so the count proves nothing.
+_OWN_CACHE = re.compile(r"zfs|nfs\d*|cifs|smb3|9p|ceph|virtiofs|fuse.*")
+
+
+def timed(script: str) -> str:
+    """`script`, timed on the target so that the way there is not counted. See `elapsed`."""
+    return f'began=$(date +%s%N)\n(\n{script}\n) || exit\nprintf "\\nelapsed_ns: %s\\n" $(($(date +%s%N) - began))'
+
+
+def elapsed(output: str) -> float:
+    return int(re.findall(r"^elapsed_ns: (\d+)$", output, re.MULTILINE)[-1]) / 1e9
+
+
+def child_cpu_seconds(output: str) -> float:
+    user, system, per_second = map(int, re.findall(r"^child_ticks: (.*)$", output, re.MULTILINE)[-1].split())
+    return (user + system) / per_second
+
+
+def cache_notes(output: str, bytes_read: float, disk: Disk | None) -> list[str]:
+    """Warn when less came from the drive than was read. O_DIRECT being accepted proves nothing."""
+    fetched = re.search(r"^read_bytes: (\d+)$", output, re.MULTILINE)
+    if not bytes_read or disk is None or disk.in_memory:
+        return []
+    if _OWN_CACHE.fullmatch(disk.filesystem):
+        return [f"{disk.filesystem} can answer reads from a cache without saying so, so these may not be the drive's."]
+    if fetched is None:
+        return ["This kernel does not count each process's I/O, so reads from a cache cannot be ruled out."]
+    if int(fetched[1]) < bytes_read / 2:
+        return [f"Most reads on {disk.filesystem} came from a cache or a network, not from a local drive."]
+    return []

@@ -1,0 +1,119 @@
+"""What the articles published."""
+
+import re
+
+import pandas as pd
+
+from spectrebench._api.comparison import compare
+from spectrebench._model.completion import complete
+from spectrebench._model.errors import InputError
+from spectrebench._model.text_table import Document, TextTable
+from spectrebench.articles._claims import Article, Claim, article, geometric_mean, values_file
+
+
+def about(name: str) -> object:
+    """Describe an article: its source, machine, configs and caveats.
+
+    Parameters
+    ----------
+    name : str
+        akiba, blog, computerbase, tomshardware or vondra. Also two studies with several boots or blocks: freebsd
+        and epyc.
+
+    Returns
+    -------
+    object
+        A table that displays itself.
+
+    Examples
+    --------
+    >>> "April 2018" in repr(sb.articles.about("computerbase"))
+    True
+    """
+    found = article(name)
+    rows = [("source", found.source), ("machine", found.machine), *found.configs.items()]
+    return Document([TextTable(("", ""), rows + [("note", text) for text in found.remarks], found.title)])
+
+
+def load(name: str) -> pd.DataFrame:
+    """Load an article's values as measurements.
+
+    Parameters
+    ----------
+    name : str
+        akiba, blog, computerbase, tomshardware or vondra. Also two studies with several boots or blocks: freebsd
+        and epyc.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The measurements. `config_meaning` says what each config was, and `source` whose they are.
+
+    Examples
+    --------
+    >>> sb.articles.load("vondra")["config"].nunique()
+    6
+    """
+    found = article(name)
+    if not values_file(name).exists():
+        raise InputError(f"The article {name} gives no exact values, only prose. Use articles.claims({name!r}).")
+    table = pd.read_csv(values_file(name))
+    if "config" not in table:
+        table = table.melt([column for column in table if column not in found.configs], var_name="config")
+    described = {
+        "host": found.machine if name.lower() != "blog" else None,
+        "origin": "published",
+        "source": found.source,
+    }
+    table = table.assign(**{column: cell for column, cell in described.items() if column not in table})
+    return complete(table.assign(config_meaning=table["config"].map(found.configs))).astype(
+        {"metric": str, "unit": str}
+    )
+
+
+def claims(name: str) -> pd.DataFrame:
+    """List the figures that an article states in prose, each checked against its values where it has any.
+
+    Parameters
+    ----------
+    name : str
+        akiba, blog, computerbase, tomshardware or vondra. Also two studies with several boots or blocks: freebsd
+        and epyc.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each claim. `kind` is value, range or bound. `low` and `high` are in `unit`, where % is a change
+        in performance.
+
+    Examples
+    --------
+    >>> sb.articles.claims("computerbase")["check"].iloc[1]
+    'follows'
+    """
+    found = article(name)
+    table = compare(load(name), found.baseline).table if values_file(name).exists() else None
+    rows = []
+    for claim in found.claims:
+        figures = [] if table is None else _recomputed(found, claim, table)
+        agrees = all(claim.limits[0] <= figure <= claim.limits[1] for figure in figures)
+        ends = dict.fromkeys(f"{end:+.1f}%" if claim.unit == "%" else f"{end:.1f} {claim.unit}" for end in figures)
+        check = ("follows" if agrees else "does not follow") if figures else "no values to check"
+        rows.append((claim.text, claim.kind, claim.stated, check, " to ".join(ends), *claim.span, claim.unit))
+    columns = ["claim", "kind", "stated", "check", "from_values", "low", "high", "unit"]
+    return pd.DataFrame(rows, columns=columns).rename_axis(columns="published claims")
+
+
+def _recomputed(found: Article, claim: Claim, table: pd.DataFrame) -> list[float]:
+    """The least and the greatest of what the published values give for a claim."""
+    rows = claim.among(table)
+    for column, pattern in (("device", claim.devices), ("host", claim.hosts), ("config", claim.configs)):
+        rows = rows[[bool(re.search(pattern, str(cell))) for cell in rows[column]]] if len(rows) else rows
+    if rows.empty:
+        return []
+    if claim.config:
+        return [geometric_mean(rows["value_baseline" if claim.config == found.baseline else "value_config"])]
+    ratios = rows["ratio"].tolist()
+    if claim.overall:
+        ratios = [rows.groupby("device", dropna=False)["ratio"].agg(geometric_mean).min()]
+    return [100 * (min(ratios) - 1), 100 * (max(ratios) - 1)]

@@ -1,0 +1,14 @@
+from ._of_comparisons import before_after as before_after
+from ._of_comparisons import entry_rate as entry_rate
+from ._of_comparisons import heatmap as heatmap
+from ._of_comparisons import interaction as interaction
+from ._of_comparisons import largest_drop as largest_drop
+from ._of_comparisons import ratios as ratios
+from ._of_comparisons import relative as relative
+from ._of_comparisons import shares as shares
+from ._of_comparisons import synthetic_vs_application as synthetic_vs_application
+from ._of_measurements import bars as bars
+from ._of_measurements import boots as boots
+from ._of_measurements import diskmark as diskmark
+from ._of_measurements import geomeans as geomeans
+from ._of_measurements import history as history

@@ -1,0 +1,337 @@
+"""The public charts and tables that take a comparison."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from spectrebench._analysis.design import Factors
+from spectrebench._api.comparison import Comparison, analysis_of
+from spectrebench._present.charts import causes, entries, tables
+from spectrebench._present.charts import relative as relative_charts
+from spectrebench._present.charts.style import Canvas
+
+
+def ratios(
+    result: Comparison,
+    *,
+    metric: str | None = None,
+    summaries_only: bool = False,
+    device: str | None = None,
+    title: str | None = None,
+    colours: Mapping[str, str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each ratio with its interval and verdict, against the 100% line and the margin's band.
+
+    Parameters
+    ----------
+    result : Comparison
+        As `compare` gives it.
+    metric : str, optional
+        By default the primary metrics.
+    summaries_only : bool, default False
+        Draw only the geometric means.
+    device : str, optional
+        Draw only this device or host.
+    title : str, optional
+        Replaces the chart's own.
+    colours : dict, optional
+        A matplotlib colour for any of the configs.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The chart.
+
+    Examples
+    --------
+    >>> result = sb.compare(sb.load(sb.articles.example_store(), suite="cdm6"), "nopti+noretpoline")
+    >>> ax = sb.plots.ratios(result, summaries_only=True)
+    """
+    return relative_charts.ratios(analysis_of(result), Canvas(ax, title, colours, device), metric, summaries_only)
+
+
+def relative(
+    result: Comparison,
+    *,
+    by: str | None = None,
+    floor: float = 0,
+    device: str | None = None,
+    title: str | None = None,
+    colours: Mapping[str, str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw grouped bars of every config as a percentage of the baseline.
+
+    Parameters
+    ----------
+    result : Comparison
+        As `compare` gives it.
+    by : str, optional
+        Make a group for each value of this column, such as device, and not for each workload.
+    floor : float, default 0
+        Start the axis here, such as at 0.75. The chart says so.
+    device : str, optional
+        Draw only this device or host.
+    title : str, optional
+        Replaces the chart's own.
+    colours : dict, optional
+        A matplotlib colour for any of the configs.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The chart.
+
+    Examples
+    --------
+    >>> result = sb.compare(sb.load(sb.articles.example_store(), suite="cdm6"), "nopti+noretpoline")
+    >>> ax = sb.plots.relative(result, by="device")
+    """
+    return relative_charts.relative(analysis_of(result), Canvas(ax, title, colours, device), by, floor)
+
+
+def synthetic_vs_application(
+    result: Comparison,
+    *,
+    device: str | None = None,
+    title: str | None = None,
+    colours: Mapping[str, str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw synthetic tests above the application-like ones, each kind with its geometric mean.
+
+    Parameters
+    ----------
+    result : Comparison
+        As `compare` gives it.
+    device : str, optional
+        Draw only this device or host.
+    title : str, optional
+        Replaces the chart's own.
+    colours : dict, optional
+        A matplotlib colour for any of the configs.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The chart.
+
+    Examples
+    --------
+    >>> ax = sb.plots.synthetic_vs_application(sb.compare(sb.articles.load("computerbase"), "unpatched"))
+    """
+    return relative_charts.synthetic_vs_application(analysis_of(result), Canvas(ax, title, colours, device))
+
+
+def heatmap(
+    result: Comparison,
+    *,
+    test: str = "randread-4k",
+    config: str | None = None,
+    device: str | None = None,
+    title: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw one config's change over queue depth and threads.
+
+    Parameters
+    ----------
+    result : Comparison
+        As `compare` gives it.
+    test : str, default "randread-4k"
+        The workloads' name, without its depth and threads.
+    config : str, optional
+        By default the last.
+    device : str, optional
+        The device or host. By default the one with most results.
+    title : str, optional
+        Replaces the chart's own.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The chart.
+
+    Examples
+    --------
+    >>> result = sb.compare(sb.load(sb.articles.example_store(), suite="cdm6"), "nopti+noretpoline")
+    >>> ax = sb.plots.heatmap(result)
+    """
+    return relative_charts.heatmap(analysis_of(result), Canvas(ax, title, device=device), test, config)
+
+
+def shares(
+    result: Comparison,
+    factors: Factors = None,
+    *,
+    workload: str | None = None,
+    device: str | None = None,
+    title: str | None = None,
+    colours: Mapping[str, str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each mitigation's cost and share of the total.
+
+    Parameters
+    ----------
+    result : Comparison
+        As `compare` gives it.
+    factors : sequence of str or dict, optional
+        As for `Comparison.effects`.
+    workload : str, optional
+        By default the geometric mean.
+    device : str, optional
+        The device or host. By default the one that loses most.
+    title : str, optional
+        Replaces the chart's own.
+    colours : dict, optional
+        A matplotlib colour for any of the mitigations.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The chart.
+
+    Examples
+    --------
+    >>> result = sb.compare(sb.load(sb.articles.example_store(), suite="cdm6"), "nopti+noretpoline")
+    >>> ax = sb.plots.shares(result)
+    """
+    return causes.shares(analysis_of(result), factors, workload, Canvas(ax, title, colours, device))
+
+
+def interaction(
+    result: Comparison,
+    factors: Factors = None,
+    *,
+    workload: str | None = None,
+    device: str | None = None,
+    title: str | None = None,
+    colours: Mapping[str, str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the first factor off and on, with a line for each setting of the others. Parallel lines do not interact.
+
+    Parameters
+    ----------
+    result : Comparison
+        As `compare` gives it.
+    factors : sequence of str or dict, optional
+        As for `Comparison.effects`.
+    workload : str, optional
+        By default the geometric mean.
+    device : str, optional
+        The device or host. By default the one that loses most.
+    title : str, optional
+        Replaces the chart's own.
+    colours : dict, optional
+        A matplotlib colour for any of the lines.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The chart.
+
+    Examples
+    --------
+    >>> result = sb.compare(sb.load(sb.articles.example_store(), suite="cdm6"), "nopti+noretpoline")
+    >>> ax = sb.plots.interaction(result)
+    """
+    return causes.interaction(analysis_of(result), factors, workload, Canvas(ax, title, colours, device))
+
+
+def entry_rate(
+    result: Comparison,
+    *,
+    config: str | None = None,
+    device: str | None = None,
+    title: str | None = None,
+    colours: Mapping[str, str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each workload's loss against the rate at which it enters the kernel.
+
+    Parameters
+    ----------
+    result : Comparison
+        As `compare` gives it.
+    config : str, optional
+        By default the one that loses most.
+    device : str, optional
+        Draw only this device or host.
+    title : str, optional
+        Replaces the chart's own.
+    colours : dict, optional
+        A matplotlib colour for any of the configs.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The chart.
+
+    Examples
+    --------
+    >>> ax = sb.plots.entry_rate(sb.compare(sb.articles.example_store(), "nopti+noretpoline"))
+    """
+    return entries.entry_rate(analysis_of(result), config, Canvas(ax, title, colours, device))
+
+
+def before_after(result: Comparison) -> pd.DataFrame:
+    """Tabulate each workload's value before and after, with the change in performance.
+
+    Parameters
+    ----------
+    result : Comparison
+        As `compare` gives it.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row of text for each workload and config.
+
+    Examples
+    --------
+    >>> sb.plots.before_after(sb.compare(sb.articles.load("akiba"), "unpatched"))["change"].tolist()
+    ['-21.9%']
+    """
+    return tables.before_after(analysis_of(result))
+
+
+def largest_drop(result: Comparison, by: str = "device") -> pd.DataFrame:
+    """Tabulate the worst drive's change in overall performance, by kind of test.
+
+    Parameters
+    ----------
+    result : Comparison
+        As `compare` gives it.
+    by : str, default "device"
+        A column, such as interface, whose values head the table.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row of text for each config and kind of test.
+
+    Examples
+    --------
+    >>> result = sb.compare(sb.articles.load("computerbase"), "unpatched")
+    >>> sb.plots.largest_drop(result, by="interface").columns.tolist()
+    ['NVMe', 'SATA']
+    """
+    return tables.largest_drop(analysis_of(result), by)

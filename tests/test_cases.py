@@ -1,0 +1,47 @@
+"""Tables and folders as people really keep them, each with its right answer."""
+
+import re
+import shlex
+import shutil
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import FIXTURES
+
+import spectrebench as sb
+
+CASES = tomllib.loads((FIXTURES / "cases" / "cases.toml").read_text())
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_case_gives_its_answer(name, cli):
+    case = CASES[name]
+    shutil.copytree(FIXTURES / "cases" / name, ".", dirs_exist_ok=True)
+    if "probe" in case:
+        statuses = sb.probe(Path(case["probe"])).statuses
+        assert {key: statuses[key] for key in case["statuses"]} == case["statuses"]
+        return
+    said = ""
+    for arguments in case["imports"]:
+        ended = cli("import", *shlex.split(arguments), "--store", "../" + Path.cwd().name + "-store")
+        store = Path(f"{Path.cwd()}-store")
+        if ended.code == 2 and "refuse" in case:
+            assert ended.err.startswith("Error: ") and not store.exists()
+            return
+        assert ended.code == 0, ended.err
+        said += ended.err
+    assert case.get("refuse") != "must"
+    frame = sb.load(store)
+    if "baseline" in case:
+        result = sb.compare(frame, case["baseline"])
+        changes = sorted(100 * (result.table.query("primary")["ratio"] - 1))
+        said += " ".join(result.warnings)
+        assert changes == pytest.approx(sorted(case.get("changes", changes)), abs=0.2)
+        assert all(np.isclose(changes, change, atol=0.2).any() for change in case.get("includes", []))
+    assert all(np.isclose(frame["value"], value, rtol=0.004).any() for value in case.get("values", []))
+    names = {*frame["workload"], *frame["device"].dropna()}
+    assert all(any(part in name for name in names) for part in case.get("names", []))
+    assert not set(case.get("not_names", [])) & names
+    assert re.search(case.get("warns", ""), said)
