@@ -1,39 +1,47 @@
-PYTHON ?= python3
+IS_NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
+PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11; do $$name $(IS_NEW_ENOUGH) && echo $$name && break; done)
 BIN := .venv/bin
 SUDO := $(shell [ "$$(id -u)" = 0 ] || echo sudo)
 UBUNTU := $(shell grep -qs '^ID=ubuntu' /etc/os-release && echo yes)
 ARCH := $(shell dpkg --print-architecture 2>/dev/null)
 QEMU := $(if $(filter arm64,$(ARCH)),qemu-system-arm ipxe-qemu,qemu-system-x86)
 GUESTS := fio $(QEMU) busybox-static e2fsprogs
-SUITES := fio postgresql sysbench $(if $(UBUNTU),linux-tools-generic,linux-perf chromium) fonts-noto-cjk
-KERNEL := $(if $(UBUNTU),linux-image-virtual,linux-image-$(ARCH))
+PROGRAMS := perl gcc libc6-dev sqlite3 xz-utils
+PERF := $(if $(UBUNTU),linux-tools-generic,linux-perf)
+SUITES := fio postgresql sysbench redis-tools wrk sockperf iperf3 stress-ng $(PROGRAMS) $(PERF)
+BROWSER := $(if $(UBUNTU),,chromium) fonts-noto-cjk
+SERVERS := .cache/bin/nginx .cache/bin/redis-server
 STORE := demo/$(shell date +%Y%m%d-%H%M%S)
 # Without compiled files, every start of Python takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-# Installs those of the packages that are missing. On other systems it names them.
+# Installs those of the packages that are missing, and lets none of them start a server. On other systems it names them.
 define packages
 @if command -v apt-get >/dev/null; then \
     missing=$$(for name in $(1); do dpkg-query -Wf '$${Status}' $$name 2>/dev/null | grep -q ' installed' || echo $$name; done); \
-    [ -z "$$missing" ] || { echo Installing $$missing; $(SUDO) apt-get -qq update && \
-        $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends $$missing >/dev/null; }; \
+    [ -z "$$missing" ] || $(SUDO) sh scripts/install-packages.sh $$missing; \
 else echo "This is not Debian or Ubuntu. Install your system's packages for: $(1)"; fi
 endef
 
-.PHONY: demo test slow-test lab notebooks bench kernel
+.PHONY: demo test slow-test lab notebooks bench bench-guests kernel servers python
 .DELETE_ON_ERROR:
 
 demo: .venv/with-tpch
-	$(call packages,$(GUESTS))
+	$(call packages,$(PROGRAMS) $(GUESTS))
 	@$(MAKE) -s kernel
+	@mkdir -p $(STORE)
 	@$(BIN)/spectrebench probe
-	@$(BIN)/spectrebench run cdm6 --quick --config patched --store $(STORE)/this-machine
+	@echo; echo "First this machine's own CPU, through the switches that need no reboot."
+	@if $(BIN)/spectrebench plan no-reboot > $(STORE)/no-reboot.toml; then \
+	    $(BIN)/spectrebench experiment $(STORE)/no-reboot.toml --store $(STORE)/this-machine; fi
+	@echo; echo "Now all mitigations against none, in guests that boot with each setting."
 	@$(BIN)/spectrebench experiment data/demo.toml --store $(STORE)/guests
 	@$(BIN)/spectrebench report $(STORE)/guests --baseline unpatched --output $(STORE)/report.html --chart $(STORE)/chart.png
 	@echo "That verdict is about the guests. For this machine's own, follow docs/server.md."
 
 test: .venv/with-test .venv/with-lint
-	$(call packages,$(SUITES))
+	$(call packages,$(SUITES) $(BROWSER))
+	@$(MAKE) -s servers
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -41,13 +49,13 @@ test: .venv/with-test .venv/with-lint
 	$(BIN)/pytest -q -n auto -m 'not slow'
 
 slow-test: .venv/with-test
-	$(call packages,$(SUITES) $(GUESTS) git mmdebstrap openssh-client libwrap0)
-	@$(MAKE) -s kernel .cache/server/disk .cache/sshd .cache/seaweedfs
+	$(call packages,$(SUITES) $(GUESTS) git mmdebstrap openssh-client libwrap0 tcsh fish debian-archive-keyring)
+	@$(MAKE) -s servers kernel .cache/new-kernel/vmlinuz .cache/server/disk .cache/sshd .cache/seaweedfs
 	$(BIN)/pytest -q -n 2 --dist loadgroup --durations 8 -m slow
 
 lab: .venv/with-jupyter
 	$(call packages,fio)
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab $(if $(SUDO),,--allow-root) --ip 127.0.0.1 notebooks
 
 notebooks: .venv/with-test
 	$(call packages,fio fonts-noto-cjk)
@@ -59,29 +67,50 @@ bench: .venv/with-bench
 	PATH="$(CURDIR)/.cache/bin:$(CURDIR)/$(BIN):$$PATH" python benchmarks/speed.py
 	$(BIN)/python benchmarks/simulation.py
 
+bench-guests: .venv/with-bench
+	$(call packages,$(SUITES) $(GUESTS))
+	@$(MAKE) -s servers kernel .cache/new-kernel/vmlinuz
+	PATH="$$PATH:$(CURDIR)/.cache/bin" $(BIN)/python benchmarks/guests.py
+
 kernel: .cache/kernel/vmlinuz
 
-$(BIN)/uv:
+servers: $(SERVERS)
+
+python:
+	@$(or $(PYTHON),false) $(IS_NEW_ENOUGH) || { echo "spectrebench needs Python 3.11 or later. Install python3.11 and python3.11-venv, or set PYTHON."; exit 1; }
+	@[ ! -e $(BIN)/python ] || $(BIN)/python $(IS_NEW_ENOUGH) || { echo "Replacing .venv, whose Python is too old."; $(PYTHON) -m venv --clear .venv; }
+
+$(BIN)/uv: | python
 	$(call packages,python3-venv)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q uv
 
 # uv is quicker, but only pip reads pip's settings.
-.venv/with-%: pyproject.toml | $(BIN)/uv
+.venv/with-%: pyproject.toml | python $(BIN)/uv
 	$(BIN)/uv pip install -q --native-tls -p .venv -e '.[$*]' || $(BIN)/pip install -q -e '.[$*]'
 	@touch $@
 
 # The distribution's kernel, unpacked and never installed. Elsewhere, the running one.
 .cache/kernel/vmlinuz:
-	mkdir -p .cache/kernel
 ifeq ($(ARCH),)
-	ln -sf /boot/vmlinuz-$$(uname -r) $@
+	mkdir -p .cache/kernel && ln -sf /boot/vmlinuz-$$(uname -r) $@
 else
-	$(SUDO) apt-get -qq update
-	cd .cache/kernel && image=$$(apt-cache depends $(KERNEL) | grep -om1 'linux-image-[0-9].*') && \
-	    apt-get -qq download $$image $(if $(UBUNTU),$$(echo $$image | sed s/image/modules/)) 2>/dev/null && \
-	    for file in *.deb; do dpkg-deb -x $$file . && rm $$file; done && ln -sf boot/vmlinuz-* vmlinuz
+	sh scripts/unpack-kernel.sh .cache/kernel
 endif
+
+# Linux 7.2 or later, which has the attack-vector controls.
+.cache/new-kernel/vmlinuz:
+	sh scripts/unpack-kernel.sh .cache/new-kernel trixie-backports
+
+# Unpacked, since installing it would start a server on port 80.
+.cache/bin/nginx:
+	mkdir -p .cache/bin .cache/nginx
+	cd .cache/nginx && { apt-get -qq download nginx || { $(SUDO) apt-get -qq update && apt-get -qq download nginx; }; } 2>/dev/null
+	cd .cache/nginx && dpkg-deb -x nginx*.deb . && cp usr/sbin/nginx ../bin/
+
+# redis-tools holds the server under another name, and starts nothing.
+.cache/bin/redis-server:
+	mkdir -p .cache/bin && ln -sf /usr/bin/redis-check-rdb $@
 
 .cache/server/disk: tests/server/build.sh
 	$(SUDO) sh $< .cache/server

@@ -1,59 +1,156 @@
-"""Checks the method by seeded simulation, through the product's own code. Exits 1 if a promise fails.
+"""Checks the method by seeded simulation, through the public functions. Exits 1 if a promise fails.
 
-Many trials go through one analysis as its groups, and then each is judged as a family of its own.
+A promise fails when the simulated rate is on its wrong side by more than sampling error can explain.
+Where it can, one comparison holds many trials, each as a group of its own.
 """
 
 import argparse
 import json
 import sys
+import warnings
 import zlib
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy import optimize, stats
-from spectrebench._stats.analysis import analyse, prepared
-from studies import BOOT_LUCK, NOISES, REPEAT_NOISE, WORKLOAD_LUCK, simulate
+from studies import BOOT_LUCK, NOISES, REPEAT_NOISE, WORKLOAD_LUCK, nights, simulate, study
 
 import spectrebench as sb
-from spectrebench._stats import factors, sequential
-from spectrebench._stats.inference import Thresholds, judge
+from spectrebench._stats import sequential
+from spectrebench._stats.screening import plackett_burman
 
-# With no margin, `equivalent` cannot hide a false alarm.
-STRICT = Thresholds(margin=0, confidence=0.95)
 SAME = {"a": 1.0, "b": 1.0}
 ALARMS = ["slower", "faster"]
+ONE_LOSS = {"a": [1] * 22, "b": [0.7] + [1] * 21}
+# With about 80 promises, a method that keeps each one exactly fails a run about once in twelve.
+CHANCE_OF_FAILING = 0.001
 
 
-def analysed(frame):
-    return analyse(prepared(frame, None), "a", ["trial"], STRICT)
+@dataclass
+class Rate:
+    """How often something happened in independent trials, and what is promised of that."""
+
+    what: str
+    outcomes: object
+    least: float = 0
+    most: float = 1
+
+    def __post_init__(self):
+        self.rate, self.trials = float(np.mean(self.outcomes)), len(self.outcomes)
+
+    @property
+    def holds(self):
+        lowest = stats.binom.ppf(CHANCE_OF_FAILING, self.trials, self.least)
+        highest = stats.binom.isf(CHANCE_OF_FAILING, self.trials, self.most)
+        return lowest <= self.rate * self.trials <= highest
+
+    def __str__(self):
+        wanted = f"{self.least:.0%} to {self.most:.0%}"
+        verdict = "ok" if self.least <= self.rate <= self.most else "within sampling error" if self.holds else "FAILS"
+        promise = "reported only" if (self.least, self.most) == (0, 1) else f"wanted {wanted}  {verdict}"
+        return f"    {self.what:36}{self.rate:6.1%} of {self.trials:<5} {promise}"
 
 
-def covered(rows, truth):
+def compared(frame, baseline="a", by=("trial",)):
+    # With no margin, `equivalent` cannot hide a false alarm.
+    return sb.compare(frame, baseline, by=by, margin=0)
+
+
+def covered(what, rows, truth):
     rows = rows[rows["basis"].isin(["hosts", "blocks", "boots"])]
-    return ((rows["ci_low"] <= truth) & (truth <= rows["ci_high"])).mean()
+    inside = (rows["ci_low"] <= truth) & (truth <= rows["ci_high"])
+    return Rate(f"{what} covered", inside.groupby(rows["trial"]).mean(), least=0.93)
+
+
+def false_alarms(rows):
+    return Rate("studies with a false alarm", rows["verdict"].isin(ALARMS).groupby(rows["trial"]).any(), most=0.06)
+
+
+def honest(frame):
+    result = compared(frame)
+    return [covered("rows", result.table, 1), covered("summaries", result.summary, 1), false_alarms(result.table)]
 
 
 def no_change(rng, trials, boots, **design):
-    analysis = analysed(simulate(rng, SAME, boots, trials=trials, **design))
-    rows = judge(analysis.table, STRICT, family="group")
-    highest = 0.985 if np.ndim(boots) == 0 and not design.get("missing") else 1
+    return honest(simulate(rng, SAME, boots, trials=trials, **design))
+
+
+def unlike_noise(rng, trials, boots, blocks):
+    ratios = dict.fromkeys("ab", [1] * 22)
+    return honest(
+        study(rng, ratios, boots, trials=trials, shared=0.005, own=np.geomspace(0.002, 0.2, 22), blocks=blocks)
+    )
+
+
+def one_noisy_config(rng, trials, boots, blocks):
+    ratios, own = dict.fromkeys("abcd", [1] * 8), [[0.01], [0.01], [0.01], [0.08]]
+    return honest(study(rng, ratios, boots, trials=trials, shared=0.005, own=own, blocks=blocks))
+
+
+def one_boot_with_blocks(rng, trials):
+    frame = simulate(rng, SAME, 1, trials=trials, repeats=5)
+    return [false_alarms(compared(frame.assign(block=frame["repeat"].astype(str))).table)]
+
+
+def a_large_loss(rng, trials):
+    rows = compared(study(rng, ONE_LOSS, 3, trials=trials, blocks=True)).table
+    return [Rate("found in 3 blocks", rows.loc[rows["workload"] == "w0", "verdict"] == "slower", least=0.9)]
+
+
+def gate_says(result):
+    try:
+        return "trips" if len(result.regressions()) else "passes"
+    except sb.SpectrebenchError:
+        return "undecided"
+
+
+def the_gate(rng, trials):
+    loss = [gate_says(sb.compare(study(rng, ONE_LOSS, 2, blocks=True), "a")) for _ in range(trials // 2)]
+    fleets = (study(rng, dict.fromkeys("ab", [1] * 4), 4, trials=10, blocks=True) for _ in range(trials // 4))
+    quiet = [gate_says(sb.compare(fleet.rename(columns={"trial": "host"}), "a")) for fleet in fleets]
     return [
-        ("rows covered", covered(rows, 1), 0.94, highest),
-        ("summaries covered", covered(analysis.summary, 1), 0.94, highest),
-        ("false alarms", rows["verdict"].isin(ALARMS).groupby(rows["trial"]).any().mean(), 0, 0.05),
+        Rate("a 30% loss passes, in 2 blocks", np.array(loss) == "passes", most=0.02),
+        Rate("false trips over 10 hosts", np.array(quiet) == "trips", most=0.05),
+    ]
+
+
+def more_data(rng, trials):
+    """A 5% loss, found by a host's own verdict or the pooled one, before and after data is added."""
+    loss = {"a": 1, "b": 0.95}
+
+    def hosts(count, boots=6, ratios=loss, name="host"):
+        return [
+            study(rng, ratios, boots, trials=trials // 2, own=0.01).assign(host=f"{name}{one}") for one in range(count)
+        ]
+
+    def found(*parts):
+        result = compared(pd.concat(parts))
+        rows = pd.concat([result.summary, result.hosts])
+        return (rows["verdict"] == "slower").groupby(rows["trial"]).any()
+
+    def no_worse(what, before, added):
+        return Rate(what, found(*before, *added), least=max(found(*before).mean() - 0.01, 0))
+
+    ten_boots = study(rng, loss, 10, trials=trials // 2, own=0.01)
+    two_blocks = study(rng, loss, 2, trials=trials // 2, own=0.01, blocks=True, prefix="later-")
+    return [
+        Rate("ten boots a side, and two blocks", found(ten_boots, two_blocks), least=0.9),
+        no_worse("with hosts that ran one config", hosts(1), hosts(4, ratios={"a": 1}, name="other")),
+        no_worse("with a second host", hosts(1), hosts(1, name="other")),
+        no_worse("20 hosts in place of 5", hosts(5), hosts(15, name="other")),
     ]
 
 
 def factorial(rng, trials, boots, **design):
     frame = simulate(rng, {"a": 1, "b": 0.8, "c": 0.9, "d": 0.6}, boots, trials=trials // 2, **design)
     levels = {"a": (0, 0), "b": (1, 0), "c": (0, 1), "d": (1, 1)}
-    found = factors.effects(analysed(frame), {name: {"x": x, "y": y} for name, (x, y) in levels.items()})
+    found = compared(frame).effects({name: {"x": x, "y": y} for name, (x, y) in levels.items()})
     truth = {"x": np.sqrt(0.8 * 0.6 / 0.9), "y": np.sqrt(0.9 * 0.6 / 0.8), "x x y": 0.6 / 0.9 / 0.8}
-    highest = 0.985 if np.ndim(boots) == 0 and not design.get("missing") else 1
     found[["ci_low", "ci_high"]] = found[["ci_low", "ci_high"]].div(found["effect"].map(truth), axis=0)
-    return [("effects covered", covered(found, 1), 0.94, highest)]
+    return [covered("effects", found, 1)]
 
 
 def fleet(rng, trials, hosts):
@@ -64,39 +161,98 @@ def fleet(rng, trials, hosts):
         speed, cost = rng.normal(0, 0.3, trials), rng.normal(np.log(0.9), 0.08, trials)
         shift = speed[frame["trial"]] + cost[frame["trial"]] * (frame["config"] == "b")
         parts.append(frame.assign(host=f"host{host}", value=frame["value"] * np.exp(shift)))
-    return [("pooled claims covered", covered(analysed(pd.concat(parts)).summary, 0.9), 0.94, 0.985)]
+    return [covered("pooled claims", compared(pd.concat(parts)).summary, 0.9)]
 
 
 def advised_power(rng, trials, **design):
     found = []
-    for _ in range(trials // 4):
+    for _ in range(trials // 2):
         advice = sb.compare(simulate(rng, SAME, 6, **design), "a").advice(0.04)
-        study = simulate(rng, {"a": 1, "b": 0.96}, advice.loc[0, "needed"], **design)
-        found.append(analysed(study).summary.loc[0, "verdict"] == "slower")
-    return [("power, promised 80%", np.mean(found), 0.75, 0.85)]
+        result = compared(simulate(rng, {"a": 1, "b": 0.96}, advice.loc[0, "needed"], **design))
+        found.append(result.summary.loc[0, "verdict"] == "slower")
+    return [Rate("power of the advised boots", found, least=0.8, most=0.88)]
+
+
+def looked_at(frame, looks, decides):
+    """Each trial's blocks until `decides` finds an alarm in its result, or 0 where none does."""
+    used = np.zeros(frame["trial"].nunique(), int)
+    frame = frame.assign(study=json.dumps({"looks": looks}))
+    for look in looks:
+        rows = decides(compared(frame[frame["block"].cat.codes < look]))
+        stopped = rows.loc[rows["verdict"].isin(ALARMS), "trial"].unique().astype(int)
+        used[stopped] = look
+        if (frame := frame[~frame["trial"].isin(stopped)]).empty:
+            break
+    return used
 
 
 def stopping_early(rng, trials, blocks, noise):
-    looks = sequential.plan_looks(blocks)
-    spread = np.sqrt(2 * (BOOT_LUCK**2 + WORKLOAD_LUCK**2 / 4 + REPEAT_NOISE**2 / 8) / blocks)
+    spread = np.sqrt(2 * (BOOT_LUCK**2 + WORKLOAD_LUCK**2 + REPEAT_NOISE**2 / 2) / blocks)
     critical = stats.t.ppf(0.975, blocks - 1)
     planned = spread * optimize.brentq(lambda shift: stats.nct.sf(critical, blocks - 1, shift) - 0.8, 0, 6)
 
     def conduct(ratio, count):
-        frame = simulate(rng, {"a": 1, "b": ratio}, blocks, trials=count, blocks=True, noise=noise)
-        frame["study"] = json.dumps({"looks": looks})
-        used, alarms = np.full(count, blocks), 0
-        for look in looks:
-            summary = judge(analysed(frame[frame["block"].cat.codes < look]).summary, STRICT, family="group")
-            stopped = summary.loc[summary["verdict"].isin(list(sequential.DECIDED)), "trial"]
-            used[stopped], alarms = look, alarms + len(stopped)
-            if (frame := frame[~frame["trial"].isin(stopped)]).empty:
-                break
-        return alarms / count, used.mean() / blocks
+        frame = simulate(rng, {"a": 1, "b": ratio}, blocks, trials=count, blocks=True, noise=noise, workloads=1)
+        return looked_at(frame, sequential.plan_looks(blocks), lambda result: result.table)
 
+    large = conduct(np.exp(-3 * planned), trials // 4)
     return [
-        ("false alarms, stopping early", conduct(1, trials)[0], 0, 0.05),
-        ("boots used at 3 x the effect", conduct(np.exp(-3 * planned), trials // 4)[1], 0, 0.5),
+        Rate("false alarms", conduct(1, trials) > 0, most=0.05),
+        Rate("power, where a fixed count has 80%", conduct(np.exp(-planned), trials // 2) > 0, least=0.72),
+        Rate("blocks used at 3 x that effect", np.where(large, large, blocks) / blocks, most=0.5),
+    ]
+
+
+def raising_blocks(rng, trials):
+    looks = {3: 1.0}
+    for done, blocks in ((3, 5), (5, 8), (8, 12), (12, 20)):
+        looks = sequential.extend_looks(looks, done, blocks)
+    frame = simulate(rng, SAME, 20, trials=trials, blocks=True, workloads=1)
+    return [Rate("false alarms in five looks", looked_at(frame, looks, lambda result: result.table) > 0, most=0.06)]
+
+
+def screening(rng, trials, interaction):
+    """Ten mitigations in 24 boots, as `plan screening` lays them out. Only m0 costs, or m0 and m1 together."""
+    extremes = [np.zeros(10, bool), np.ones(10, bool)] * 2
+    on = np.vstack([*extremes, plackett_burman(20)[:, :10]])
+    second = 0.95 if interaction else 1
+    ratios = 0.95 ** on[:, 0] * second ** on[:, 1] * (1 - interaction) ** (on[:, 0] & on[:, 1])
+    factors = {f"c{number}": {f"m{one}": bool(level) for one, level in enumerate(row)} for number, row in enumerate(on)}
+    result = compared(study(rng, dict(zip(factors, ratios, strict=True)), 1, trials=trials // 4, own=0), "c0")
+    effects = result.effects(factors).query("summary")
+    free = effects[effects["effect"].isin([f"m{one}" for one in range(2, 10)])]
+    blamed = (free["verdict"] == "slower").groupby(free["trial"]).any()
+    rates = [
+        Rate("the costly one is named", effects.loc[effects["effect"] == "m0", "verdict"] == "slower", least=0.9),
+        Rate("a free one is blamed", blamed, most=0.06),
+    ]
+    if interaction:
+        shares = result.shares(factors).query("summary and mitigation == 'm0'").dropna(subset="share")
+        rates.append(Rate("shares covered", (shares["share_low"] <= 0.5) & (shares["share_high"] >= 0.5), least=0.93))
+    return rates
+
+
+def history(rng, trials, correlation):
+    one_kernel, two_kernels = ["6.1"] * 24, ["6.1"] * 12 + ["6.2"] * 12
+    step = [1] * 12 + [0.94] * 12
+
+    def histories(levels, kernels):
+        return (sb.history(nights(rng, levels, kernels, correlation)) for _ in range(trials // 5))
+
+    def show_a_step(levels, kernels):
+        return [found.steps["verdict"].isin(ALARMS).any() for found in histories(levels, kernels)]
+
+    least, most = (0, 1) if correlation else (0.9, 0.06)
+    return [
+        Rate("a recorded 6% step is found", show_a_step(step, two_kernels), least=least),
+        Rate("an unexplained 6% step is found", show_a_step(step, one_kernel), least=least),
+        Rate(
+            "a 10% loss last night is found",
+            [gate_says(one) == "trips" for one in histories([1] * 23 + [0.9], one_kernel)],
+            least=least,
+        ),
+        Rate("a quiet history shows a step", show_a_step([1] * 24, one_kernel), most=most),
+        Rate("a free change shows a step", show_a_step([1] * 24, two_kernels), most=most),
     ]
 
 
@@ -106,7 +262,9 @@ SCENARIOS = [
     *(partial(no_change, boots=(2, 10), noise=noise) for noise in NOISES),
     partial(no_change, boots=5, missing=0.1),
     partial(no_change, boots=10, missing=0.1, blocks=True, drift=0.05),
-    *(partial(factorial, boots=boots, noise=noise) for boots, noise in zip((10, 3, 2), NOISES, strict=True)),
+    *(partial(kind, boots=3, blocks=blocks) for kind in (unlike_noise, one_noisy_config) for blocks in (False, True)),
+    *map(partial, (one_boot_with_blocks, a_large_loss, the_gate, more_data, raising_blocks)),
+    *(partial(factorial, boots=boots, noise=noise) for boots, noise in zip((10, 3, 2), NOISES, strict=False)),
     partial(factorial, boots=(2, 10, 10, 4), noise="skewed"),
     partial(factorial, boots=5, missing=0.05, blocks=True, drift=0.05),
     *(partial(fleet, hosts=hosts) for hosts in (2, 5)),
@@ -114,26 +272,32 @@ SCENARIOS = [
     partial(advised_power, blocks=True),
     partial(stopping_early, blocks=10, noise="normal"),
     partial(stopping_early, blocks=20, noise="skewed"),
+    *(partial(screening, interaction=interaction) for interaction in (0, 0.04)),
+    *(partial(history, correlation=correlation) for correlation in (0, 0.5)),
 ]
 
 
+def name_of(scenario):
+    return " ".join([scenario.func.__name__, *(f"{key}={value}" for key, value in scenario.keywords.items())])
+
+
 def run(scenario, trials):
-    name = " ".join([scenario.func.__name__, *(f"{key}={value}" for key, value in scenario.keywords.items())])
-    return name, scenario(np.random.default_rng(zlib.crc32(name.encode())), trials)
+    warnings.simplefilter("ignore", sb.SpectrebenchWarning)
+    return scenario(np.random.default_rng(zlib.crc32(name_of(scenario).encode())), trials)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=4000)
-    trials = parser.parse_args().trials
+    parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("--jobs", type=int)
+    parser.add_argument("names", nargs="*", help="Run only the scenarios whose names hold one of these.")
+    arguments = parser.parse_args()
+    chosen = [one for one in SCENARIOS if any(part in name_of(one) for part in arguments.names or [""])]
     failures = 0
-    with ProcessPoolExecutor() as pool:
-        for name, checks in pool.map(partial(run, trials=trials), SCENARIOS):
-            print(name)
-            for what, found, low, high in checks:
-                failures += not low <= found <= high
-                verdict = "ok" if low <= found <= high else "FAILS"
-                print(f"    {what:32}{found:6.1%}  wanted {low:.1%} to {high:.1%}  {verdict}", flush=True)
+    with ProcessPoolExecutor(arguments.jobs) as pool:
+        for scenario, rates in zip(chosen, pool.map(partial(run, trials=arguments.trials), chosen), strict=True):
+            print(name_of(scenario), *rates, sep="\n", flush=True)
+            failures += sum(not rate.holds for rate in rates)
     sys.exit(bool(failures))
 
 

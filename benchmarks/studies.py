@@ -9,6 +9,8 @@ NOISES = {
     "heavy-tailed": lambda rng, shape: rng.standard_t(3, shape) / np.sqrt(3),
     # A boot is now and then much slower, and never much faster.
     "skewed": lambda rng, shape: 1 - rng.exponential(size=shape),
+    # Each boot lands in one of two speeds, as when memory is laid out in one of two ways.
+    "two modes": lambda rng, shape: rng.choice([-1, 1], shape) + 0.1 * rng.normal(size=shape),
 }
 
 
@@ -49,3 +51,50 @@ def simulate(rng, ratios, boots, *, trials=1, workloads=4, repeats=2, noise="nor
         }
     )
     return frame[(rng.random(shape[:3]) >= missing)[trial, boot, workload]].reset_index(drop=True)
+
+
+def study(rng, ratios, boots, *, trials=1, shared=0.02, own=0.02, blocks=False, prefix=""):
+    """Like `simulate`, with one value a boot, and a true ratio for each config and workload.
+
+    `shared` is the noise that a boot's workloads share. `own` is each one's own: a number, one for each workload,
+    or a column with one for each config.
+    """
+    truth = np.log(np.array([np.atleast_1d(ratio) for ratio in ratios.values()]))
+    shape = (trials, boots, *truth.shape)
+    logs = truth + shared * rng.normal(size=(*shape[:3], 1)) + np.asarray(own) * rng.normal(size=shape)
+    trial, number, config, workload = (axis.ravel() for axis in np.indices(shape))
+    boot_names = [f"{prefix}{name}/{one}" for name in ratios for one in range(boots)]
+    return pd.DataFrame(
+        {
+            "trial": trial,
+            "config": np.array(list(ratios))[config],
+            "boot": np.array(boot_names)[config * boots + number],
+            "block": np.array([f"{prefix}block{one}" for one in range(boots)])[number] if blocks else None,
+            "workload": np.array([f"w{one}" for one in range(shape[3])])[workload],
+            "value": 1e6 * np.exp(logs.ravel()),
+            "unit": "B/s",
+            "suite": "simulated",
+            "origin": "simulated",
+        }
+    )
+
+
+def nights(rng, levels, kernels, correlation=0.0, workloads=5):
+    """One machine's history, with a boot a night. Noise is 1% shared by a night, and 1% each workload's own."""
+    luck = 0.01 * rng.normal(size=len(levels))
+    for night in range(1, len(luck)):
+        luck[night] = correlation * luck[night - 1] + np.sqrt(1 - correlation**2) * luck[night]
+    night, workload = (axis.ravel() for axis in np.indices((len(levels), workloads)))
+    return pd.DataFrame(
+        {
+            "config": "nightly",
+            "host": "server",
+            "time": pd.Timestamp("2026-01-01", tz="UTC") + pd.to_timedelta(night, "D"),
+            "boot": [f"boot{one}" for one in night],
+            "kernel": np.array(kernels)[night],
+            "workload": [f"w{one}" for one in workload],
+            "value": 1e6 * np.array(levels)[night] * np.exp(luck[night] + 0.01 * rng.normal(size=len(night))),
+            "unit": "B/s",
+            "origin": "simulated",
+        }
+    )

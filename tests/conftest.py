@@ -7,7 +7,6 @@ import matplotlib
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
-
 from support import ROOT
 
 from spectrebench._cli.app import main

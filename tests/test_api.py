@@ -1,10 +1,10 @@
 """The public surface, which every later release keeps, and its documentation."""
 
+import dataclasses
 import doctest
+import inspect
 import re
 import shutil
-import dataclasses
-import inspect
 
 import matplotlib.pyplot as plt
 import pytest
@@ -94,7 +94,7 @@ def test_a_docstring_names_every_parameter_and_its_example_runs(name):
     sections = NumpyDocString(inspect.getdoc(function))
     documented = [word.strip(" *") for entry in sections["Parameters"] for word in entry.name.split(",")]
     assert sorted(documented) == sorted(set(inspect.signature(function).parameters) - {"self"})
-    assert sections["Returns"]
+    assert sections["Returns"] or function.__annotations__["return"] is None
     shutil.copy(FIXTURES / "crystaldiskmark-patched.txt", "patched.txt")
     example = doctest.DocTestParser().get_doctest(function.__doc__, {"sb": sb}, name, None, 0)
     report = []

@@ -17,8 +17,30 @@ def test_the_other_exact_values():
     assert changes.tolist() == ["+2.2%", "-3.3%", "-0.4%", "-10.4%", "+2.8%", "+2.3%", "-1.0%"]
 
 
-@pytest.mark.parametrize("name", ["vondra", "tomshardware"])
-def test_prose_gives_claims_and_no_invented_values(name):
+def test_vondras_figures_and_claims():
+    result = sb.compare(sb.articles.load("vondra"), "noretpoline-nopti-nopcid")
+    xeon = result.table.query("host == 'e5-2620-v4'").set_index(["config", "workload"])["ratio"]
+    in_memory = ["pgbench-ro-s100", "pgbench-ro-s1000"]
+    assert sorted(1 - xeon["noretpoline-pti-nopcid"][in_memory]) == pytest.approx([0.109, 0.122], abs=6e-4)
+    assert (1 - xeon["noretpoline-pti-pcid"][in_memory]).between(0.07, 0.08).all()
+    checks = sb.articles.claims("vondra").set_index("claim")["check"]
+    assert checks["PTI costs read-only pgbench 10 to 12% where the data fits in memory"] == "follows"
+    assert checks["Overall, OLTP loses 1 to 5% with PCID"] == "does not follow"
+
+
+def test_our_epyc_measurement_blames_store_bypass():
+    effects = sb.compare(sb.articles.load("epyc"), "default").effects().set_index(["effect", "workload"])
+    assert effects.loc[("ssbd", "python"), "verdict"] == "slower"
+    assert effects.loc[("ssbd", "sha256"), "verdict"] != "slower"
+
+
+def test_emulated_results_cannot_be_compared_with_hardware():
+    result = sb.compare(sb.articles.example_store(), "nopti+noretpoline", suite="cdm6")
+    assert set(sb.articles.beside(result, "computerbase")["relation"]) == {"cannot be compared"}
+
+
+def test_prose_gives_claims_and_no_invented_values():
+    name = "tomshardware"
     with pytest.raises(sb.SpectrebenchError, match="only prose"):
         sb.articles.load(name)
     assert set(sb.articles.claims(name)["kind"]) == {"value", "range", "bound"}

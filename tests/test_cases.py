@@ -20,8 +20,8 @@ def test_a_case_gives_its_answer(name, cli):
     case = CASES[name]
     shutil.copytree(FIXTURES / "cases" / name, ".", dirs_exist_ok=True)
     if "probe" in case:
-        statuses = sb.probe(Path(case["probe"])).statuses
-        assert {key: statuses[key] for key in case["statuses"]} == case["statuses"]
+        found = sb.probe(Path(case["probe"])).vulnerabilities
+        assert {key: found[key].status for key in case["statuses"]} == case["statuses"]
         return
     said = ""
     for arguments in case["imports"]:

@@ -4,6 +4,7 @@ import io
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -72,3 +73,9 @@ def test_probe_loads_no_heavy_library_and_analysis_nothing_linux_only():
         assert not {"scipy.stats", "seaborn", "matplotlib", "spectrebench._targets"} & set(sys.modules)
     """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_standard_output_on_a_full_disk_is_an_error_and_no_traceback():
+    with Path("/dev/full").open("w") as full:
+        ended = subprocess.run([sys.executable, "-m", "spectrebench", "probe"], stdout=full, stderr=subprocess.PIPE)
+    assert (ended.returncode, ended.stderr.count(b"\n")) == (2, 1)

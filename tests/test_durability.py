@@ -3,17 +3,24 @@
 import json
 import multiprocessing
 import random
+import re
+import select
+import signal
+import socket
+import socketserver
 import subprocess
 import sys
+import threading
 import time
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 import pytest
 import tomli_w
 from pyarrow import fs
-from support import FIXTURES, ROOT, commands, free_port, listening, started, wait_for
+from support import FIXTURES, ROOT, command_line, commands, free_port, listening, started, wait_for
 
 import spectrebench as sb
 
@@ -117,3 +124,68 @@ def test_twelve_writers_lose_nothing(children, tmp_path, request, kind):
     (run,) = sb.load(store, host="host7")["run"].unique()
     sb.remove_run(run, store)
     assert len(sb.list_runs(store)) == 23
+
+
+class Gateway(socketserver.ThreadingTCPServer):
+    """Stands before the real S3 server, and can delay its answers or refuse with a status."""
+
+    daemon_threads, delay, status = True, 0, None
+
+    def finish_request(self, client, _):
+        with socket.create_connection(self.behind) as server, suppress(OSError):
+            while data := (ready := select.select([client, server], [], [])[0][0]).recv(65536):
+                if ready is client and self.status:
+                    client.sendall(
+                        f"HTTP/1.1 {self.status} No\r\nContent-Length: 0\r\nConnection: close\r\n\r\n".encode()
+                    )
+                    return
+                time.sleep(self.delay * (ready is server))
+                (server if ready is client else client).sendall(data)
+
+
+@pytest.fixture
+def gateway(bucket):
+    address, _, port = bucket.rpartition(":")
+    with Gateway(("127.0.0.1", 0), None) as gateway:
+        gateway.behind, gateway.store = ("127.0.0.1", int(port)), f"{address}:{gateway.server_address[1]}"
+        threading.Thread(target=gateway.serve_forever, daemon=True).start()
+        yield gateway
+        gateway.shutdown()
+
+
+def test_interrupting_a_slow_upload_loses_nothing_and_readers_go_on(bucket, gateway, tmp_path):
+    Path("suite.toml").write_text(tomli_w.dumps(commands(500, w="true")))
+    chance, gateway.delay = random.Random(1), 0.1
+    for attempt in range(6):
+        with command_line("run", "suite.toml", "--config", f"c{attempt}", "--store", gateway.store) as process:
+            wait_for(lambda runs=attempt: _runs_in(bucket) > runs)
+            seen = max(len(sb.load(bucket)) for _ in range(10))
+            time.sleep(chance.uniform(0, 0.6))
+            process.send_signal(chance.choice([signal.SIGINT, signal.SIGTERM]))
+            assert process.wait() == 130
+        assert len(sb.load(bucket)) >= seen and _runs_in(bucket) == attempt + 1
+
+
+def _runs_in(store):
+    try:
+        return len(sb.list_runs(store))
+    except sb.SpectrebenchError as error:
+        assert "no store" in str(error).lower()
+        return 0
+
+
+def test_a_refusal_is_not_called_damage_and_an_outage_does_not_end_a_run(bucket, gateway, tmp_path):
+    sb.import_files(FIXTURES / "pgbench.txt", config="imported", store=bucket)
+    gateway.status = 403
+    with pytest.raises(sb.SpectrebenchError) as raised:
+        sb.load(gateway.store)
+    assert not re.search("damage|delete|secret", str(raised.value))
+    gateway.status = None
+    Path("suite.toml").write_text(tomli_w.dumps(commands(12, w=f"echo >> {tmp_path}/begun; sleep 0.5")))
+    with command_line("run", "suite.toml", "--config", "any", "--store", gateway.store) as process:
+        wait_for(lambda: Path("begun").exists() and len(Path("begun").read_text()) > 3)
+        gateway.status = 503
+        time.sleep(8)
+        gateway.status = None
+        assert process.wait() == 0, process.communicate()[1]
+    assert len(sb.load(bucket, config="any").query("primary")) == 12

@@ -1,10 +1,12 @@
 """Experiments across real boots of emulated guests."""
 
 import signal
+import tomllib
 from pathlib import Path
 
 import pytest
 import tomli_w
+from guests import boot_and_probe, differences_from_the_kernel
 from support import KERNEL, ONE_READ, command_line, commands, processes_in, stored, wait_for
 
 import spectrebench as sb
@@ -51,7 +53,7 @@ def test_it_stops_early_and_compare_honours_the_rule():
     assert outcome.schedule["status"].value_counts().to_dict() == {"done": 6, "not needed": 10}
     result = sb.compare("results", "unpatched")
     summary = result.summary.iloc[0]
-    assert (summary["verdict"], summary["p_adjusted"]) == ("slower", pytest.approx(summary["p_value"] / 0.45))
+    assert (summary["verdict"], summary["p_adjusted"]) == ("slower", pytest.approx(summary["p_value"] / 0.2))
     assert result.effects().loc[0, "ratio"] == pytest.approx(0.5, abs=0.01)
 
 
@@ -75,3 +77,25 @@ def test_a_boot_that_hangs_is_timed_out_with_its_console_kept(tmp_path):
     (log,) = Path("results/_logs").iterdir()
     assert "Linux version" in log.read_text()
     assert not processes_in(tmp_path)
+
+
+def test_the_five_newer_suites_run_in_a_guest():
+    suites = ["redis", "nginx", "network", "kernel", "programs"]
+    content = plan(suites, target={"memory": "1G", "cpus": 1}, blocks=1, quick=True, repeats=1, count_entries=False)
+    frame = sb.experiment(content).measurements.query("primary")
+    assert set(frame["suite"]) == set(suites) and (frame["value"] > 0).all()
+
+
+def test_a_screening_in_guests_names_pti():
+    state = boot_and_probe({"default": ""}, KERNEL, "Haswell")["default"]
+    content = tomllib.loads(sb.write_plan("screening", system=state, boots=8))
+    suite = {"tool": "syscalls", "size": "2M", "runtime": 0.5, "warmup": False, "workloads": [{"entry": "getppid"}]}
+    guests = plan([suite], target={"cpus": 1, "cpu": "Haswell"}, repeats=2, count_entries=False)
+    result = sb.experiment(guests | {key: content[key] for key in ("configs", "baseline", "blocks")}).comparison
+    effects = result.effects().query("summary").set_index("effect")
+    assert effects.loc["pti", "verdict"] == "slower" and effects["ratio"].idxmin() == "pti"
+
+
+@pytest.mark.parametrize(("cpu", "protect"), [("Skylake-Client", ["guest_host"]), ("EPYC", ["user_user"])])
+def test_our_parameters_give_the_state_of_the_kernels_own_vector_controls(cpu, protect):
+    assert differences_from_the_kernel(cpu, [protect]) == {}

@@ -38,6 +38,7 @@ def test_an_installed_package_does_the_whole_job(tmp_path, way):
     else:  # pip itself installs the package, and uv only what it depends on
         call(sys.executable, "-m", "pip", "--python", "env/bin/python", "install", "--no-deps", source)
         source = "spectrebench"
+    assert way != "wheel" or source.stat().st_size < 5e6
     call(*UV, "pip", "install", "--python", "env", source, "nbclient", "ipykernel")
     call("env/bin/python", "-c", AS_A_USER, env=os.environ | {"PATH": f"{tmp_path}/env/bin:{os.environ['PATH']}"})
     assert "cdm6" in call("env/bin/spectrebench", "runs")
@@ -83,7 +84,11 @@ def test_the_quick_tests_pass_on(variant):
                 "--inh-caps=+dac_read_search",
                 "--ambient-caps=+dac_read_search",
             ]
-        environment = {"HOME": folder, "PATH": f"{folder}/.venv/bin:/usr/bin:/bin", "SPECTREBENCH_EXAMPLES": "5"}
+        environment = {
+            "HOME": folder,
+            "PATH": f"{folder}/.venv/bin:/usr/bin:/bin:{ROOT}/.cache/bin",
+            "SPECTREBENCH_EXAMPLES": "5",
+        }
         assert " passed" in call(
             *user, ".venv/bin/pytest", "-q", "--tb=short", "-m", "not slow", cwd=folder, env=environment
         )

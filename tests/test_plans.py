@@ -131,3 +131,13 @@ def test_written_plans_follow_the_probe():
 def test_arm64_plans_use_its_own_parameters():
     arm = sb.probe("Architecture: aarch64\nFlags: fp asimd\nVulnerability Meltdown: Mitigation: PTI\n")
     assert "kpti=0" in sb.write_plan(system=arm) and "nopti" not in sb.write_plan("leave-one-out", system=arm)
+
+
+def test_configs_side_by_side_alternate_at_each_measurement_unless_told_not_to():
+    if sb.probe().process.get("store_bypass") != "thread vulnerable":
+        pytest.skip("this kernel has no per-process switch")
+    plan = PLAN | {"configs": SWITCHED, "blocks": 1, "suites": [commands(4, w="true")], "count_entries": False}
+    for interleave, fewest, most in ((True, 4, 7), (False, 1, 1)):
+        frame = sb.experiment(plan | {"interleave": interleave}, store=str(interleave)).measurements
+        order = frame.query("primary").sort_values("time")["config"].to_numpy()
+        assert fewest <= (order[1:] != order[:-1]).sum() <= most

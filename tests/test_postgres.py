@@ -34,7 +34,8 @@ def nothing_is_left():
 
 def test_pgbench():
     frame = sb.run("pgbench", config="any", quick=True, repeats=1)
-    assert frame["workload"].nunique() == 4 and set(frame["metric"]) == {"tps", "latency_mean", "cpu_per_op"}
+    assert frame["workload"].nunique() == 6
+    assert set(frame["metric"]) == {"tps", "latency_mean", "latency_p50", "latency_p95", "latency_p99", "cpu_per_op"}
     for row in frame.query("primary").to_dict("records"):
         assert row["value"] == float(re.search(r"tps = (\S+)", Path("results", row["raw"]).read_text())[1])
     assert nothing_is_left()

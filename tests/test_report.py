@@ -1,3 +1,4 @@
+import re
 import shutil
 from pathlib import Path
 
@@ -38,3 +39,35 @@ def test_only_an_earlier_report_or_chart_is_replaced():
     with pytest.raises(sb.SpectrebenchError, match="did not write it"):
         sb.report(result, "theirs.html")
     assert Path("theirs.html").read_text() == "mine"
+
+
+CUT_OFF = """() => [...document.querySelectorAll('body *')].filter(element => {
+    const scrolls = element.closest('.scroll') && matchMedia('screen').matches;
+    return !scrolls && element.getBoundingClientRect().right > document.documentElement.clientWidth + 1;
+}).map(element => element.outerHTML.slice(0, 80))"""
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
+@pytest.mark.parametrize("configs", [2, 14])
+def test_nothing_is_cut_off_on_a_phone_a_desktop_or_paper(rng, configs):
+    ratios = {f"nopti+noretpoline-{number}": 1 - number / 30 for number in range(configs)}
+    file = sb.report(sb.compare(simulate(rng, ratios, 4, workloads=6), "nopti+noretpoline-0")).absolute()
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(file.as_uri())
+        for width, media in ((390, "screen"), (1280, "screen"), (703, "print")):  # A4 within its margins
+            page.set_viewport_size({"width": width, "height": 900})
+            page.emulate_media(media=media)
+            assert page.evaluate(CUT_OFF) == [], width
+        if configs > 2:
+            page.emulate_media(media="screen")
+            page.fill("input[type=search]", "w5")
+            assert "w4" not in page.inner_text("#results") and "w5" in page.inner_text("#results")
+
+
+def test_redaction_removes_names_and_keeps_mitigation_parameters(rng):
+    frame = simulate(rng, {"a": 1, "b": 0.5}, 3).assign(host="db7.internal", device="Samsung 970 EVO S4EWNX0N123456")
+    frame["cmdline"] = frame["config"].map({"a": "root=UUID=5ecret nopti", "b": "root=UUID=5ecret"}).astype(str)
+    result = sb.compare(frame, "a")
+    page = re.sub(r"data:image[^\"]*", "", sb.report(result, redact=True).read_text())
+    assert "nopti" in page and not re.search("db7|S4EWNX0N123456|5ecret", page)

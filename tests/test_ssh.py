@@ -1,10 +1,12 @@
 """Real sshd: guests that really reboot by kexec, and this machine through a pipe."""
 
+import itertools
 import os
+import shlex
 import shutil
 import signal
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -241,3 +243,73 @@ def test_a_clean_up_is_done_even_if_its_own_connection_died(piped_ssh, tmp_path)
     with SshTarget("here").cleaning_up(dies_once):
         pass
     assert Path("cleaned").exists()
+
+
+@pytest.mark.parametrize("shell", ["tcsh", "fish"])
+def test_any_login_shell_and_a_users_ssh_settings_leave_commands_whole(piped_ssh, tmp_path, shell):
+    login = f'HOME={tmp_path} exec {shell} -c "$SSH_ORIGINAL_COMMAND"'
+    Path("sshd").write_text(f"{Path('sshd').read_text()}ForceCommand {login}\n")
+    settings = (
+        "RemoteCommand tmux attach\nRequestTTY force\nExitOnForwardFailure yes\nLocalForward /absent/socket /absent\n"
+    )
+    Path("config").write_text(Path("config").read_text() + settings)
+    text = "a\\\\b 'c' !d $e\n\"f\""
+    sb.run(commands(w=f"printf %s {shlex.quote(text)} > {tmp_path}/out"), config="any", ssh="here", directory=tmp_path)
+    assert Path("out").read_text() == text
+
+
+@contextmanager
+def grub_guest(port):
+    """A guest that boots through GRUB from the file `disk`. Leaving the block cuts its power."""
+    options = {
+        "-cpu": "Haswell",
+        "-m": "512M",
+        "-kernel": SERVER / "grub.img",
+        "-drive": "file=disk,format=raw,if=none,id=root",
+        "-device": "nvme,drive=root,serial=test",
+        "-nic": f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22",
+        "-serial": "file:console.log",
+        "-display": "none",
+    }
+    with started("qemu-system-x86_64", "-nodefaults", *itertools.chain(*options.items()), stderr=subprocess.DEVNULL):
+        target = SshTarget("server", Path("config").absolute())
+        wait_for(lambda: answers(target), 600, pause=3)
+        yield target
+
+
+def test_grub_boots_once_only_even_through_a_power_cut():
+    subprocess.run(["cp", "--sparse=always", SERVER / "disk", "disk"], check=True)
+    port = free_port()
+    Path("config").write_text(
+        f"{CLIENT}UserKnownHostsFile {SERVER}/known_hosts\nHostName 127.0.0.1\nUser root\nPort {port}\n"
+    )
+    stalls_once = "[ -e /var/tmp/stalled ] || { touch /var/tmp/stalled; sync; sleep 900; }"
+    content = plan(Path("config").absolute(), ["server"], command=stalls_once)
+    content["target"]["method"] = "grub"
+    Path("plan.toml").write_text(tomli_w.dumps(unpatched_first(content)))
+    as_found = "md5sum /boot/grub/grub.cfg; ls /boot/grub; grub-editenv /boot/grub/grubenv list | grep -v '=$' || true"
+    with grub_guest(port) as target, command_line("experiment", "plan.toml", "--reboot", "server") as process:
+        before = target.output(as_found, "ls")
+        wait_for(lambda: process.poll() or (answers(target) and target.succeeds("[ -e /var/tmp/stalled ]")), 600, 5)
+        assert process.poll() is None, process.communicate()[1]
+        assert target.probe().vulnerabilities["meltdown"].status == "vulnerable"
+    with grub_guest(port) as target:
+        assert target.probe().vulnerabilities["meltdown"].text == "Mitigation: PTI"
+        assert target.output(as_found, "ls") == before
+        # As on LVM, where GRUB reads its one-time choice and cannot clear it.
+        target.output("sed -i /save_env/d /boot/grub/grub.cfg", "sed")
+        with pytest.raises(sb.SpectrebenchError, match="did not clear its one-time choice"):
+            sb.experiment("plan.toml", reboot="server")
+        assert target.probe().vulnerabilities["meltdown"].text == "Mitigation: PTI"
+        assert "custom.cfg" not in target.output("ls /boot/grub", "ls")
+
+
+@rebooting
+def test_a_server_with_our_own_boot_id_is_refused(fleet, monkeypatch):
+    config, targets = fleet
+    boot = targets["one"].probe().boot
+    Path("boot_id").write_text(f"{boot}\n")
+    monkeypatch.setattr("spectrebench._boot.server._OUR_BOOT_ID", Path("boot_id").absolute())
+    with pytest.raises(sb.SpectrebenchError, match="the very machine that runs spectrebench"):
+        sb.experiment(plan(config, ["one"]), reboot="one")
+    assert targets["one"].probe().boot == boot

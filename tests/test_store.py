@@ -1,5 +1,7 @@
 """The store, and imports into it."""
 
+import itertools
+import re
 import shutil
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import FIXTURES, ONE_READ, commands
+from support import FIXTURES, ONE_READ, commands, table
 
 import spectrebench as sb
 from spectrebench._model.schema import SCHEMA
@@ -121,3 +123,79 @@ def test_an_import_keeps_its_source_its_state_and_its_own_columns():
     assert Path("results", frame["raw"][0]).read_text() == Path("table.csv").read_text()
     assert "Vulnerable" in frame["vulnerabilities"][0]
     assert sb.compare(frame, "a").effects()["ratio"].tolist() == pytest.approx([0.5, 0.5])
+
+
+def test_a_flipped_bit_is_an_error_that_names_the_file(rng):
+    sb.import_files(MARK, config="a")
+    (file,) = Path("results").glob("*.parquet")
+    sound, whole = file.read_bytes(), sb.load()
+    for position in rng.integers(len(sound), size=40):
+        file.write_bytes(sound[:position] + bytes([sound[position] ^ 4]) + sound[position + 1 :])
+        try:
+            assert sb.load().equals(whole)
+        except sb.SpectrebenchError as error:
+            assert file.name in str(error)
+
+
+def test_an_exported_frame_in_the_store_is_never_counted():
+    sb.import_files(MARK, config="a")
+    whole = sb.load()
+    whole.to_parquet("results/export.parquet")
+    with pytest.warns(sb.SpectrebenchWarning, match="export.parquet"):
+        assert len(sb.load()) == len(whole)
+
+
+def test_equal_values_from_another_host_or_boot_are_no_duplicates():
+    for labels in ({"host": "one", "boot": "1"}, {"host": "two", "boot": "1"}, {"host": "two", "boot": "2"}):
+        Path("table.csv").write_text(
+            f"host,boot,config,workload,value,unit\n{labels['host']},{labels['boot']},a,w,1,s\n"
+        )
+        sb.import_files("table.csv")
+    assert len(sb.load()) == 3
+
+
+@given(st.lists(st.tuples(st.sampled_from("hi"), st.sampled_from("123"), st.integers(1, 3)), min_size=1, max_size=12))
+def test_a_file_and_its_import_compare_alike(tmp_path_factory, cells):
+    folder = tmp_path_factory.mktemp("import")
+    rows = [
+        (host, config, config + boot, "w", value + (config == "b")) for host, boot, value in cells for config in "ab"
+    ]
+    table(rows, "host config boot workload value").to_csv(folder / "table.csv", index=False)
+    sb.import_files(folder / "table.csv", store=folder / "store")
+    direct, imported = (sb.compare(folder / name, "a").table for name in ("table.csv", "store"))
+    pd.testing.assert_frame_equal(direct.drop(columns="origin"), imported.drop(columns="origin"))
+
+
+def test_a_large_store_is_never_stale_and_its_cache_may_go():
+    rows = [(f"c{number}", "1", "w", number + 1) for number in range(80)]
+    table(rows).to_csv("table.csv", index=False)
+    sb.import_files("table.csv")
+    assert len(sb.load()) == len(sb.load()) == 80 and len(list(Path("results/_sources").iterdir())) == 1
+    sb.remove_run(sb.list_runs()["run"].iloc[0])
+    sb.import_files(MARK, config="a")
+    cached = sb.load()
+    shutil.rmtree("results/_cache")
+    assert len(cached) == 79 + 12 and cached.equals(sb.load())
+
+
+def test_a_folder_laid_out_as_vondras_imports_in_one_command(cli):
+    for number, (host, config, scale) in enumerate(itertools.product("xy", "ab", (100, 1000))):
+        (runs := Path("study", host, config, "pgbench", str(scale), "runs")).mkdir(parents=True)
+        log = (FIXTURES / "pgbench.txt").read_text().replace("tps = 12", f"tps = {number + 1}2")
+        (runs / "1.log").write_text(re.sub(r"scaling factor: \d+", f"scaling factor: {scale}", log))
+    refused = cli("import", "study")
+    assert refused.code == 2 and "--layout" in refused.err
+    assert cli("import", "study", "--layout", "{host}/{config}/pgbench/*/runs/*.log").code == 0
+    assert sb.compare("results", "a").summary["host"].tolist() == ["x", "y"]
+
+
+@pytest.mark.parametrize("name", ["~$book.xlsx", "x" * 300])
+def test_an_odd_path_is_one_line_of_error(cli, name):
+    ended = cli("import", name, "--config", "a")
+    assert (ended.code, ended.err.count("\n")) == (2, 1)
+
+
+def test_keys_stay_out_of_messages():
+    with pytest.raises(sb.SpectrebenchError) as raised:
+        sb.load("S3://key:sec?ret@bucket/x?region=us-east-1&endpoint_override=127.0.0.1:1&nonsense=1")
+    assert "sec" not in str(raised.value) and "ret@" not in str(raised.value)

@@ -36,10 +36,16 @@ class Drift:
 
 
 @dataclass(frozen=True)
-class WildRepeats:
+class MovedRow:
     row: Row
-    count: int
+    wild_count: int
     ratio_without: float
+
+
+@dataclass(frozen=True)
+class WildRepeats:
+    #: The row that they move most comes first.
+    moved: list[MovedRow]
 
 
 @dataclass(frozen=True)
@@ -110,6 +116,7 @@ def _wild_repeats(analysis: Analysis, group: Group, values: Values, rows: list[R
         return
     tame = values[~wild]
     without = Panel.build(tame.log_performance, tame.series, tame.sample, len(group.series), panel.samples)
+    moved = []
     for config in dict.fromkeys(row.config for row in rows):
         weights = analysis.weights(config)
         ratios = np.exp(contrast(without, weights).estimate.clip(-700, 700))
@@ -118,7 +125,9 @@ def _wild_repeats(analysis: Analysis, group: Group, values: Values, rows: list[R
         for row in rows:
             shift = abs(ratios[row.index] - row.finding.ratio)
             if row.config == config and counts[row.index] and shift > _NOTABLE_SHIFT:
-                yield WildRepeats(row, int(counts[row.index]), float(ratios[row.index]))
+                moved.append(MovedRow(row, int(counts[row.index]), float(ratios[row.index])))
+    if moved:
+        yield WildRepeats(sorted(moved, key=lambda one: -abs(one.ratio_without - one.row.finding.ratio)))
 
 
 def _are_wild(values: Values, panel: Panel) -> Bools:

@@ -153,11 +153,13 @@ def _words(caveat: Caveat, baseline: str) -> str:
                 f"Values drift {span} in {listing(workloads, 3)}. Heat, a filling cache or a short warm-up can do "
                 "that. An experiment's random order keeps drift from favouring one config."
             )
-        case noise.WildRepeats(row, count, ratio_without):
-            return (
-                f"Wild repeats move {row.label} under {row.config}: its change is {show_change(row.finding.ratio)}, "
-                f"and {show_change(ratio_without)} without {counted(count, 'wild repeat')}."
+        case noise.WildRepeats(moved):
+            figures = (
+                f"{one.row.label} under {one.row.config} ({show_change(one.row.finding.ratio)}, and "
+                f"{show_change(one.ratio_without)} without {counted(one.wild_count, 'wild repeat')})"
+                for one in moved
             )
+            return f"Wild repeats, which are kept, move {listing(figures, 4)}."
         case noise.CoarseTimer(steps):
             names = listing((f"{name} (steps of {show_quantity(step, 's')})" for name, step in steps.items()), 3)
             return (

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds a small Debian or Ubuntu server (systemd, sshd, kexec) in the folder $1, for the SSH tests. Needs root.
+# Builds a small Debian or Ubuntu server (systemd, sshd, kexec, GRUB) in the folder $1, for the SSH tests. Needs root.
 set -eu
 mkdir -p "$1"
 cd "$1"
@@ -11,7 +11,7 @@ trap 'rm -rf --one-file-system "$root"' EXIT
 chmod 755 "$root"
 
 # The guest takes its packages from wherever this machine does.
-mmdebstrap --quiet --variant=essential --include="systemd-sysv,dbus,kmod,busybox,openssh-server,kexec-tools,tiny-initramfs,$kernel" \
+mmdebstrap --quiet --variant=essential --include="systemd-sysv,dbus,kmod,busybox,openssh-server,kexec-tools,grub2-common,grub-pc-bin,tiny-initramfs,$kernel" \
     --setup-hook='rm -f "$1"/etc/apt/sources.list; cp -a /etc/apt/sources.list* /etc/apt/trusted.gpg.d "$1"/etc/apt/' \
     --aptopt="$(apt-config dump Acquire | grep -Ei 'proxy|verify|cainfo' || echo 'Acquire::Retries "3";')" \
     --skip=check/signed-by "$VERSION_CODENAME" "$root"
@@ -37,6 +37,26 @@ chroot "$root" systemctl -q enable network.service
 chroot "$root" systemctl -q mask getty.target systemd-logind.service timers.target e2scrub_reap.service ldconfig.service \
     systemd-journal-catalog-update.service systemd-sysusers.service systemd-random-seed.service systemd-binfmt.service \
     dev-hugepages.mount dev-mqueue.mount sys-kernel-debug.mount sys-kernel-tracing.mount kexec-load.service kexec.service
+# QEMU loads GRUB's core, which reads the rest from the disk. The one-time choice works as in Debian's grub.cfg.
+mkdir -p "$root/boot/grub"
+cp -r "$root/usr/lib/grub/i386-pc" "$root/boot/grub/"
+chroot "$root" grub-editenv /boot/grub/grubenv create
+chroot "$root" grub-mkimage -O i386-pc -p '(hd0)/boot/grub' biosdisk ext2 normal > grub.img
+cat > "$root/boot/grub/grub.cfg" <<CONFIG
+load_env
+set default=0
+if [ "\$next_entry" ]; then
+    set default="\$next_entry"
+    set next_entry=
+    save_env next_entry
+fi
+set timeout=0
+menuentry default {
+    linux /boot/$(basename "$root"/boot/vmlinuz-*) root=/dev/nvme0n1 rw console=ttyS0 quiet norandmaps cryptomgr.notests
+    initrd /boot/$(basename "$root"/boot/initrd.img-*)
+}
+if [ -f \$prefix/custom.cfg ]; then source \$prefix/custom.cfg; fi
+CONFIG
 cp "$root"/boot/vmlinuz-* vmlinuz
 cp "$root"/boot/initrd.img-* initrd
 mkfs.ext4 -qF -d "$root" disk.partial 1G
