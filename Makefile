@@ -54,12 +54,12 @@ slow-test: .venv/with-test
 	$(BIN)/pytest -q -n 2 --dist loadgroup --durations 8 -m slow
 
 lab: .venv/with-jupyter
-	$(call packages,fio)
 	$(BIN)/jupyter lab $(if $(SUDO),,--allow-root) --ip 127.0.0.1 notebooks
 
 notebooks: .venv/with-test
-	$(call packages,fio fonts-noto-cjk)
+	$(call packages,fonts-noto-cjk)
 	$(BIN)/python tests/notebook_runner.py
+	$(BIN)/python scripts/readme_chart.py
 
 bench: .venv/with-bench
 	$(call packages,fio time)

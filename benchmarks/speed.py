@@ -1,5 +1,6 @@
 """Speed, as ratios of alternating runs on one machine. Name rows to run only those."""
 
+import itertools
 import json
 import os
 import resource
@@ -31,14 +32,18 @@ def call(*command):
     return subprocess.run([str(word) for word in command], check=True, capture_output=True, text=True)
 
 
-def alternate(rounds, **contenders):
+def cpu_seconds():
+    return sum(os.times()[:4])
+
+
+def alternate(rounds, clock=time.perf_counter, **contenders):
     """Each contender's median seconds. The order flips every round."""
     seconds = {name: [] for name in contenders}
     for number in range(rounds):
         for name in list(contenders)[:: -1 if number % 2 else 1]:
-            began = time.perf_counter()
+            began = clock()
             contenders[name]()
-            seconds[name].append(time.perf_counter() - began)
+            seconds[name].append(clock() - began)
     return {name: np.median(own) for name, own in seconds.items()}
 
 
@@ -105,10 +110,14 @@ def wall_time(ram):
     seconds = alternate(
         3,
         ours=lambda: call(COMMAND, "run", "suite.toml", "--config", "any", "--directory", ram),
+        uncounted=lambda: call(
+            COMMAND, "run", "suite.toml", "--config", "any", "--directory", ram, "--no-count-entries"
+        ),
         bare=lambda: bare_fio(ram / "bare", JOBS, 5),
         peer=bench_fio,
     )
     show("Six 5 s jobs against bare fio", seconds["ours"], seconds["bare"], 1.05)
+    show("The same without counting kernel entries", seconds["uncounted"], seconds["bare"], 1.05)
     show("Six 5 s jobs against bench-fio", seconds["ours"], seconds["peer"], 1)
 
 
@@ -143,8 +152,8 @@ def comparing(_):
         command=lambda: call(*small),
         peer=lambda: call("benchstat", "a", "b"),
     )
-    show("1,000,000 values, live, against benchstat", seconds["live"], seconds["peer"], 0.5)
-    show("1,000,000 values, by the command, against benchstat", seconds["command"], seconds["peer"], 2.5)
+    show("1,000,000 values, live, against benchstat", seconds["live"], seconds["peer"], 0.4)
+    show("1,000,000 values, by the command, against benchstat", seconds["command"], seconds["peer"], 1.5)
     show("Its memory", memory := peak_megabytes(*small), 500, 1, "MB")
     simulated_table("ten", 10_000)
     seconds = alternate(2, small=lambda: call(*small), large=lambda: call(*large))
@@ -165,6 +174,38 @@ def loading(ram):
     show("Loading 5,000 runs against pandas.read_parquet", seconds["ours"], seconds["peer"], 1)
 
 
+def growing(ram):
+    sb.run(suite(JOBS, 0.05), config="a", store="sample", directory=ram, repeats=2, count_entries=False)
+    run, rng = sb.load("sample").drop(columns=["run", "raw"]), np.random.default_rng(0)
+    for number in range(2000):
+        night = run.assign(config="ab"[number % 2], boot=f"boot{number}", value=run["value"] * rng.lognormal(0, 0.03))
+        night.to_parquet("night.parquet")
+        sb.import_files("night.parquet", store="grown")
+    numbers = itertools.count(1)
+
+    def import_six(store):
+        number = next(numbers)
+        Path("six.csv").write_text("test,c (s)\n" + "".join(f"w{row},{number}.{row}\n" for row in range(6)))
+        call(COMMAND, "import", "six.csv", "--store", store or f"empty{number}")
+
+    command = [COMMAND, "compare", "grown", "--baseline", "a", "--format", "csv"]
+    call(*command)
+    read = [sys.executable, "-c", "import pandas; pandas.read_parquet('grown')"]
+    seconds = alternate(3, cpu_seconds, ours=lambda: call(*command), peer=lambda: call(*read))
+    show("Comparing 2,000 runs again, against pandas.read_parquet", seconds["ours"], seconds["peer"], 0.5)
+    seconds = alternate(5, cpu_seconds, grown=lambda: import_six("grown"), empty=lambda: import_six(None))
+    show("Importing 6 values into 2,000 runs, against an empty store", seconds["grown"], seconds["empty"], 1.5)
+
+
+def importing(_):
+    simulated_table("million", 1000).drop(columns=["trial", "block"]).to_csv("million.csv", index=False)
+    commands = ([COMMAND, "import", "million.csv", "--store", f"million{number}"] for number in itertools.count())
+    peer = [sys.executable, "-c", "import pandas; pandas.read_csv('million.csv').to_parquet('peer.parquet')"]
+    seconds = alternate(3, cpu_seconds, ours=lambda: call(*next(commands)), peer=lambda: call(*peer))
+    show("Importing a CSV of 1,000,000 rows, against pandas", seconds["ours"], seconds["peer"], 3)
+    show("Its memory", peak_megabytes(*next(commands)), 600, 1, "MB")
+
+
 def starting(_):
     seconds = alternate(
         9,
@@ -178,7 +219,7 @@ def starting(_):
 
 def main():
     warnings.simplefilter("ignore", sb.SpectrebenchWarning)
-    rows = {row.__name__: row for row in (throughput, wall_time, comparing, loading, starting)}
+    rows = {row.__name__: row for row in (throughput, wall_time, comparing, loading, growing, importing, starting)}
     with tempfile.TemporaryDirectory() as work, tempfile.TemporaryDirectory(dir="/dev/shm") as ram:
         os.chdir(work)
         for name in sys.argv[1:] or rows:

@@ -26,6 +26,8 @@ def run_line(line, cli):
         assert typer.main.get_command(make_app(words)).commands[words[1]].make_context(words[1], words[2:]).params
     elif words[:1] == ["spectrebench"]:
         ended = cli(*words[1:])
+        if "no per-process mitigation switch" in ended.err:
+            pytest.skip("this kernel has no per-process switch")
         assert ended.code == 0, ended.err
         if file:
             Path(file).write_text(ended.out)
@@ -36,6 +38,9 @@ def test_examples_and_links(page, cli):
     for side in ("patched", "unpatched"):
         shutil.copy(FIXTURES / f"crystaldiskmark-{side}.txt", f"{side}.txt")
     shutil.copy(FIXTURES / "scores.csv", ".")
+    for config in ("patched", "unpatched"):
+        (runs := Path("study", "xeon", config, "pgbench", "100", "runs")).mkdir(parents=True)
+        shutil.copy(FIXTURES / "pgbench.txt", runs / "1.log")
     text, names = page.read_text(), {}
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         if language == "python":
@@ -49,6 +54,17 @@ def test_examples_and_links(page, cli):
     plt.close("all")
     for link in re.findall(r"\]\((?!https?:)([^)#]+)", text):
         assert (page.parent / link).exists(), link
+
+
+@pytest.mark.slow
+def test_the_manuals_plan_for_three_servers_runs():
+    if sb.probe().process.get("store_bypass") != "thread vulnerable":
+        pytest.skip("this kernel has no per-process switch")
+    text = re.search(r"# servers.toml\n(.*?)```", (ROOT / "docs" / "suites.md").read_text(), re.DOTALL)[1]
+    assert len(text.splitlines()) < 15
+    frame = sb.experiment(tomllib.loads(text) | {"blocks": 1, "quick": True, "repeats": 1, "runtime": 1}).measurements
+    assert frame.groupby("suite")["config"].nunique().to_dict() == {"nginx": 2, "pgbench": 2, "redis": 2}
+    assert frame.query("primary")["value"].notna().all()
 
 
 def test_the_api_page_names_everything_public():

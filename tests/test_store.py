@@ -167,15 +167,15 @@ def test_a_file_and_its_import_compare_alike(tmp_path_factory, cells):
 
 
 def test_a_large_store_is_never_stale_and_its_cache_may_go():
-    rows = [(f"c{number}", "1", "w", number + 1) for number in range(80)]
+    rows = [(f"c{number}", "1", "w", number + 1) for number in range(120)]
     table(rows).to_csv("table.csv", index=False)
     sb.import_files("table.csv")
-    assert len(sb.load()) == len(sb.load()) == 80 and len(list(Path("results/_sources").iterdir())) == 1
+    assert len(sb.load()) == len(sb.load()) == 120 and len(list(Path("results/_sources").iterdir())) == 1
     sb.remove_run(sb.list_runs()["run"].iloc[0])
     sb.import_files(MARK, config="a")
     cached = sb.load()
     shutil.rmtree("results/_cache")
-    assert len(cached) == 79 + 12 and cached.equals(sb.load())
+    assert len(cached) == 119 + 12 and cached.equals(sb.load())
 
 
 def test_a_folder_laid_out_as_vondras_imports_in_one_command(cli):

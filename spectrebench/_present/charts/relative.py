@@ -22,7 +22,7 @@ from spectrebench._present.names import readable
 
 _STAR = f"* undecided: {Reason.MANY_TESTS}"
 # A bar must be this wide for a line of small text along it.
-_BAR_INCHES = 0.145
+_BAR_INCHES = 0.17
 
 
 def labelled_rows(analysis: Analysis, metric: str | None = None) -> pd.DataFrame:
@@ -158,7 +158,9 @@ def relative(analysis: Analysis, canvas: Canvas, by: str | None = None, floor: f
         raise InputError(f"floor is {floor}. Give a fraction from 0 to below 1, such as 0.75.")
     rows, labels = _bar_groups(analysis, canvas, by)
     palette = canvas.palette([analysis.baseline, *rows["config"]], analysis.baseline)
-    ax = canvas.axes(max(8.5, 3.2 + len(labels) * len(palette) * _BAR_INCHES / 0.84), 5.2)
+    longest_word = max(len(word) for label in labels for word in [*label.split(), ""])
+    group_inches = max(len(palette) * _BAR_INCHES / 0.84, min(longest_word, 12) / 8)
+    ax = canvas.axes(max(8.5, 3.2 + len(labels) * group_inches), 5.8)
     offsets, width = style.slots(len(palette), 0.84)
     top = 103 * max(1, style.upper_limit(rows, "ratio"))
     base = rows.drop_duplicates("position")

@@ -193,7 +193,7 @@ def in_sections(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str], list[int]]
 
 def label_columns(ax: Axes, labels: Sequence[str], beside_legend: bool = False) -> None:
     inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi - (_LEGEND_INCHES if beside_legend else 0)
-    characters = max(int(11 * inches / len(labels)), 1)
+    characters = max(int(12 * inches / len(labels)), 1)
     crowded = max(len(word) for label in labels for word in [*label.split(), ""]) > characters
     slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     ax.set_xticks(range(len(labels)), [label if crowded else wrapped(label, characters) for label in labels], **slanted)
