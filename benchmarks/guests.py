@@ -16,7 +16,8 @@ import spectrebench as sb
 from spectrebench._analysis.machine import recorded_states
 from spectrebench._api.comparison import analysis_of
 
-CACHE = Path(__file__).parent.parent / ".cache"
+ROOT = Path(__file__).parent.parent
+CACHE = ROOT / ".cache"
 KERNEL, NEW_KERNEL = CACHE / "kernel" / "vmlinuz", CACHE / "new-kernel" / "vmlinuz"
 VECTORS = ("user_kernel", "user_user", "guest_host", "guest_guest")
 ON_OFF = {"unpatched": {"cmdline": "mitigations=off"}, "patched": {}}
@@ -76,9 +77,9 @@ def interleaving():
 
 
 def estimates():
-    suites = ["programs", "kernel", "redis", "nginx", "syscalls"]
-    frame = in_guests(suites, ON_OFF, blocks=3, repeats=1, runtime=1, quick=True)
-    return each_from_the_others(frame, "unpatched")
+    with tempfile.TemporaryDirectory() as store:
+        frame = sb.experiment(ROOT / "data" / "example" / "entries.toml", store=store).measurements
+    return each_from_the_others(frame, "nopti+noretpoline")
 
 
 def each_from_the_others(frame, baseline):

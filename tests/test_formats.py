@@ -218,3 +218,29 @@ def test_padding_colours_and_sorted_keys_change_nothing():
     text, document = ((FIXTURES / name).read_text() for name in ("fio.txt", "fio.json"))
     assert values(read(text.replace("\n", "\x1b[0m  \n"))).equals(values(read(text)))
     assert values(read(json.dumps(json.loads(document), sort_keys=True))).equals(values(read(document)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "on,off,Unit,Test\n90,100,MB/s,Read\n",
+        "config,workload,clients,unit,value\n,,-,,-\noff,Read,1,MB/s,100\non,Read,1,MB/s,90\n",
+        "Test,Unit,off,on,Remarks\nSamsung 960,,,,checked\nRead,MB/s,100,90,checked\n",
+    ],
+    ids=["names last", "dashes for no unit", "a remark beside a section"],
+)
+def test_a_table_as_people_rearrange_it(text):
+    Path("table.csv").write_text(text)
+    found = sb.read("table.csv")
+    assert dict(zip(found["config"], found["value"], strict=True)) == {"off": 100e6, "on": 90e6}
+    assert set(found["workload"]) == {"Read"}
+
+
+@pytest.mark.parametrize("name", ["redis-benchmark.csv", "hyperfine.csv"])
+def test_a_tools_csv_that_went_through_a_spreadsheet(name):
+    columns = pd.read_csv(FIXTURES / name, dtype=str).rename(columns=str.upper)
+    columns.iloc[:, ::-1].to_csv("saved.csv", index=False, sep=";")
+    saved, clean = (
+        sb.read(file, config="any")[["workload", "metric", "value"]] for file in ("saved.csv", FIXTURES / name)
+    )
+    assert saved.equals(clean)

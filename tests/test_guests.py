@@ -1,5 +1,6 @@
 """Experiments across real boots of emulated guests."""
 
+import shutil
 import signal
 import tomllib
 from pathlib import Path
@@ -38,7 +39,7 @@ def test_an_experiment_is_killed_and_resumed_with_nothing_lost_or_doubled(tmp_pa
     frame = sb.load()
     assert set(before["value"]) < set(frame["value"])
     assert frame.query("primary").groupby(["block", "config", "workload", "repeat"]).size().tolist() == [1] * 12
-    assert frame["boot"].nunique() == 5 and frame["emulated"].all()
+    assert frame["boot"].nunique() == 6 and frame["emulated"].all()
     summary = sb.compare(frame, "unpatched").summary
     assert summary[["basis", "n_config", "workloads"]].to_numpy().tolist() == [["blocks", 2, 2]]
 
@@ -66,7 +67,7 @@ def test_a_setting_that_does_not_take():
 def test_two_configs_that_come_out_the_same():
     with pytest.raises(sb.SpectrebenchError, match="same mitigation state"):
         sb.experiment(plan([commands(w="true")], unpatched="mitigation=off"))
-    assert sb.load()["config"].nunique() == 1
+    assert stored().empty
 
 
 def test_a_boot_that_hangs_is_timed_out_with_its_console_kept(tmp_path):
@@ -88,7 +89,7 @@ def test_the_five_newer_suites_run_in_a_guest():
 
 def test_a_screening_in_guests_names_pti():
     state = boot_and_probe({"default": ""}, KERNEL, "Haswell")["default"]
-    content = tomllib.loads(sb.write_plan("screening", system=state, boots=8))
+    content = tomllib.loads(sb.write_plan("screening", system=state, boots=10))
     suite = {"tool": "syscalls", "size": "2M", "runtime": 0.5, "warmup": False, "workloads": [{"entry": "getppid"}]}
     guests = plan([suite], target={"cpus": 1, "cpu": "Haswell"}, repeats=2, count_entries=False)
     result = sb.experiment(guests | {key: content[key] for key in ("configs", "baseline", "blocks")}).comparison
@@ -99,3 +100,18 @@ def test_a_screening_in_guests_names_pti():
 @pytest.mark.parametrize(("cpu", "protect"), [("Skylake-Client", ["guest_host"]), ("EPYC", ["user_user"])])
 def test_our_parameters_give_the_state_of_the_kernels_own_vector_controls(cpu, protect):
     assert differences_from_the_kernel(cpu, [protect]) == {}
+
+
+def test_a_kernel_without_9p_is_refused_with_the_reason():
+    with pytest.raises(sb.SpectrebenchError, match="9p"):
+        sb.experiment(plan([commands(w="true")], target={"kernel": str(kernel_without_9p())}))
+
+
+def kernel_without_9p():
+    """The usual kernel, with its configuration changed and no modules."""
+    image = KERNEL.resolve()
+    release = image.name.removeprefix("vmlinuz-")
+    Path("boot").mkdir()
+    Path("lib/modules", release).mkdir(parents=True)
+    Path("boot", f"config-{release}").write_text("# CONFIG_9P_FS is not set\n")
+    return Path(shutil.copy(image, "boot")).absolute()

@@ -4,9 +4,12 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from support import commands
+import tomli_w
+from support import command_line, commands, stored, wait_for
 
 import spectrebench as sb
+from spectrebench._boot.cmdline import cmdline_for
+from spectrebench._boot.config import Config
 from spectrebench._stats.sequential import plan_looks
 from spectrebench._system.verification import unmet
 
@@ -141,3 +144,24 @@ def test_configs_side_by_side_alternate_at_each_measurement_unless_told_not_to()
         frame = sb.experiment(plan | {"interleave": interleave}, store=str(interleave)).measurements
         order = frame.query("primary").sort_values("time")["config"].to_numpy()
         assert fewest <= (order[1:] != order[:-1]).sum() <= most
+
+
+def test_the_same_plan_started_twice_is_refused(tmp_path):
+    Path("plan.toml").write_text(tomli_w.dumps(PLAN | {"suites": [commands(w=f"touch {tmp_path}/begun; sleep 900")]}))
+    with command_line("experiment", "plan.toml"):
+        wait_for(Path("begun").exists)
+        with pytest.raises(sb.SpectrebenchError, match="already running"):
+            sb.experiment("plan.toml")
+
+
+def test_a_key_that_cannot_work_on_the_target_fails_before_any_measurement():
+    configs = PLAN["configs"] | {"patched": {"expect": {"no_such_line": "x"}}}
+    with pytest.raises(sb.SpectrebenchError, match="no_such_line"):
+        sb.experiment(PLAN | {"configs": configs})
+    assert stored().empty
+
+
+def test_a_parameter_of_the_server_does_not_defeat_a_configs():
+    config = Config(cmdline="pti=off")
+    words = cmdline_for(config, "ro pti=on quiet -- single", [config]).split()
+    assert "pti=on" not in words and words.index("pti=off") < words.index("--")

@@ -122,3 +122,9 @@ def test_an_aborted_pgbench_is_a_failure(server):
         server.sql(f"select pg_terminate_backend(pid) {clients} limit 1")
         assert process.wait() == 2
     assert sb.load()["value"].isna().all()
+
+
+def test_a_folders_name_never_reaches_a_shell_as_code():
+    Path("a$(touch x)b").mkdir()
+    frame = sb.run(SMALL, config="any", directory="a$(touch x)b", count_entries=False)
+    assert frame.query("primary")["value"].item() > 0 and not list(Path().rglob("x"))

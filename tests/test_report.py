@@ -42,8 +42,7 @@ def test_only_an_earlier_report_or_chart_is_replaced():
 
 
 CUT_OFF = """() => [...document.querySelectorAll('body *')].filter(element => {
-    const scrolls = element.closest('.scroll') && matchMedia('screen').matches;
-    return !scrolls && element.getBoundingClientRect().right > document.documentElement.clientWidth + 1;
+    return element.getBoundingClientRect().right > document.documentElement.clientWidth + 1;
 }).map(element => element.outerHTML.slice(0, 80))"""
 
 
@@ -62,7 +61,8 @@ def test_nothing_is_cut_off_on_a_phone_a_desktop_or_paper(rng, configs):
         if configs > 2:
             page.emulate_media(media="screen")
             page.fill("input[type=search]", "w5")
-            assert "w4" not in page.inner_text("#results") and "w5" in page.inner_text("#results")
+            shown = " ".join(page.locator("table.results").all_inner_texts())
+            assert "w4" not in shown and "w5" in shown
 
 
 def test_redaction_removes_names_and_keeps_mitigation_parameters(rng):

@@ -199,3 +199,10 @@ def test_keys_stay_out_of_messages():
     with pytest.raises(sb.SpectrebenchError) as raised:
         sb.load("S3://key:sec?ret@bucket/x?region=us-east-1&endpoint_override=127.0.0.1:1&nonsense=1")
     assert "sec" not in str(raised.value) and "ret@" not in str(raised.value)
+
+
+def test_a_corrected_file_says_what_became_of_the_earlier_one(cli):
+    for value in (100, 110):
+        Path("table.csv").write_text(f"test,a (s),b (s)\nw,{value},120\nx,5,6\n")
+        ended = cli("import", "table.csv")
+    assert "replace" in ended.err and sorted(sb.load()["value"]) == [5, 6, 110, 120]

@@ -7,6 +7,7 @@ from studies import simulate, study
 from support import FIXTURES, table
 
 import spectrebench as sb
+from spectrebench._model.labels import UNREADABLE
 
 
 def boots(ours, theirs, **constant):
@@ -99,3 +100,16 @@ def test_effects_of_a_design_with_holes_agree_with_least_squares(rng):
     effects = sb.compare(frame, "c0").effects(factors).query("summary").set_index("effect")
     assert effects.loc["x", "verdict"] == "slower"
     assert np.log(effects.loc[list("xyz"), "ratio"]).tolist() == pytest.approx(fitted[:3], abs=0.01)
+
+
+@pytest.mark.parametrize(("leftover", "verdict"), [("IBRS", "looks slower"), (UNREADABLE, "slower")])
+def test_what_kexec_may_have_left_on_comes_first(leftover, verdict):
+    frame = boots([100, 101, 99], [80, 81, 79]).assign(kexec_leftover=[leftover] * 3 + [None] * 3)
+    result = sb.compare(frame, "a")
+    assert result.table.loc[0, "verdict"] == verdict and "kexec" in result.to_text()[:200]
+
+
+def test_a_corrected_figure_is_never_compared_with_a_released_one_in_silence():
+    frame = boots([100, 101, 99], [200, 202, 198], tool="syscalls", unit="1/s").assign(workload="context-switch")
+    result = sb.compare(frame.assign(parameters=["{}"] * 3 + ['{"revision": 2}'] * 3), "a")
+    assert "faster" not in set(result.table["verdict"]) or "corrected" in " ".join(result.warnings)

@@ -22,6 +22,7 @@ from spectrebench._model.text_table import escape_markdown, notebook_html, print
 from spectrebench._model.words import as_list
 from spectrebench._present import causes, export, frames, gate, sentences
 from spectrebench._present.overview import Overview
+from spectrebench._present.warnings import kexec_warnings
 from spectrebench._stats.inference import Thresholds
 from spectrebench._store.selection import Moment, Names, Selection
 
@@ -275,7 +276,10 @@ class Comparison:
         >>> "-21.9%" in sb.compare(sb.articles.load("akiba"), "unpatched").to_text()
         True
         """
-        return "\n\n".join([*(table.text() for table in self._overview.tables(all_metrics)), printable(self.sentence)])
+        first = kexec_warnings(self._analysis)
+        last = "\n".join(line for line in self.sentence.splitlines() if line not in first)
+        tables = [table.text() for table in self._overview.tables(all_metrics)]
+        return "\n\n".join([*map(printable, first), *tables, printable(last)])
 
     def to_markdown(self, *, all_metrics: bool = False) -> str:
         """Give the sentence, the tables and the warnings as Markdown.

@@ -98,9 +98,14 @@ class Kernel:
         return cls(image, next((folder for folder in folders if folder.is_dir()), folders[0]), release)
 
     def require_9p(self, modules: Container[str]) -> None:
-        """A guest sees the host's files through 9p. Without a list of what is built in, nothing can be said."""
-        built_in = self.modules / "modules.builtin"
-        if "9pnet_virtio" not in modules and built_in.exists() and "/9pnet_virtio.ko" not in built_in.read_text():
+        """A guest sees the host's files through 9p. Where nothing says what is built in, the boot will tell."""
+        lists = (
+            self.modules / "modules.builtin",
+            self.modules / "config",
+            self.image.with_name(f"config-{self.release}"),
+        )
+        built_in = "".join(file.read_text() for file in lists if file.exists())
+        if "9pnet_virtio" not in modules and built_in and not re.search(r"/9pnet_virtio\.ko|NET_9P_VIRTIO=y", built_in):
             raise InputError(
                 f"The kernel {self.release} lacks 9p (CONFIG_NET_9P_VIRTIO), through which a guest sees the host's "
                 "files. Cloud kernels leave it out. Use the generic kernel, which `make kernel` unpacks."

@@ -5,12 +5,14 @@ import re
 from spectrebench._formats.reading import Reading, csv_records, json_documents
 from spectrebench._model.errors import FormatError
 
-_CSV_HEADER = re.compile(r"command\W{1,4}mean\W{1,4}stddev\W{1,4}median")
+_CSV_HEADER = re.compile(
+    r"(?i)command\W{1,4}mean\W{1,4}stddev\W{1,4}median|median\W{1,4}stddev\W{1,4}mean\W{1,4}command"
+)
 
 
 def recognises(text: str) -> bool:
     is_json = all(key in text for key in ('"results"', '"command"', '"mean"'))
-    return is_json or ("stddev" in text and bool(_CSV_HEADER.search(text)))
+    return is_json or (("stddev" in text or "STDDEV" in text or "Stddev" in text) and bool(_CSV_HEADER.search(text)))
 
 
 def read(text: str) -> list[Reading]:

@@ -77,14 +77,16 @@ def csv_records(text: str, heading: str) -> Iterator[dict[str, str]]:
     header: list[str] = []
     separator = ","
     for line in text.splitlines():
-        if beside_heading := re.search(rf'([,;\t]) *"?{heading}"? *(?:[,;\t]|$)', line):
-            separator, header = beside_heading[1], []
+        if beside_heading := re.search(rf'(?i)(?:^|[,;\t]) *"?{heading}"? *(?:[,;\t]|$)', line):
+            separator, header = max(",;\t", key=line.count), []
         try:
             cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
         except csv.Error as error:
             raise FormatError(f"its CSV is damaged ({error}). Save the tool's output unchanged.") from error
         if beside_heading:
-            header = cells
+            header = [cell.lower().replace(" ", "_") for cell in cells]
+        elif any(cell.lower() == "total" for cell in cells):  # added in a spreadsheet
+            continue
         elif heading in header and any(cells[1:]) and len(cells) > header.index(heading):
             yield dict(zip(header, cells, strict=False))
 

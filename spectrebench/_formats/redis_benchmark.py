@@ -5,7 +5,7 @@ import re
 from spectrebench._formats.reading import Reading, csv_records
 from spectrebench._model.errors import FormatError
 
-_CSV_HEADER = re.compile(r'"?test"?[,;\t]"?rps"?')
+_CSV_HEADER = re.compile(r'(?i)test[" ]*[,;\t][" ]*rps\b|\brps[" ]*[,;\t][" ]*test\b')
 _SECTION = re.compile(r"====== (.{1,200}?) ======")
 _QUIET = re.compile(r"^\s*([A-Z][^:\n]{0,200}): ([\d.]+) requests per second(?:, p50=([\d.]+) msec)?", re.MULTILINE)
 _LATENCIES = {"avg": "latency_mean", "p50": "latency_p50", "p95": "latency_p95", "p99": "latency_p99"}
@@ -13,7 +13,7 @@ _SETTINGS = {"clients": r"(\d+) parallel clients", "payload": r"(\d+) bytes payl
 
 
 def recognises(text: str) -> bool:
-    if "rps" in text and _CSV_HEADER.search(text):
+    if ("rps" in text or "RPS" in text or "Rps" in text) and _CSV_HEADER.search(text):
         return True
     return " requests per second" in text and bool(_SECTION.search(text) or _QUIET.search(text))
 

@@ -51,7 +51,10 @@ def collect(paths: Paths, layout_text: str | None, labels: Labels, options: Tabl
     found = find_files(paths, layout)
     contents = []
     for candidate in found.candidates:
-        if read := _read(candidate, labels, options, found.skipped):
+        read = _read(candidate, labels, options)
+        if isinstance(read, _Skipped):
+            found.skipped.setdefault(read.reason, []).append(str(candidate.relative))
+        else:
             contents.append((candidate, *read))
     if not contents:
         raise _nothing_to_read(found.skipped)
@@ -72,14 +75,14 @@ def collect(paths: Paths, layout_text: str | None, labels: Labels, options: Tabl
     return Collection(files, found.skipped, [name for name in given if name not in used])
 
 
-def _read(
-    candidate: Candidate, labels: Labels, options: TableOptions, skipped: dict[str, list[str]]
-) -> tuple[bytes, Content] | None:
-    def skip(reason: str) -> None:
-        skipped.setdefault(reason, []).append(str(candidate.relative))
+@dataclass(frozen=True)
+class _Skipped:
+    reason: str
 
+
+def _read(candidate: Candidate, labels: Labels, options: TableOptions) -> tuple[bytes, Content] | _Skipped:
     if not candidate.is_named_as_table and candidate.path.stat().st_size > MAX_FILE_BYTES:
-        return skip(f"larger than {MAX_FILE_BYTES // 2**20} MiB")  # type: ignore[func-returns-value]
+        return _Skipped(f"larger than {MAX_FILE_BYTES // 2**20} MiB")
     data = read_bytes(candidate.path)
     config = candidate.from_path.get("config", labels.config)
     workload = candidate.from_path.get("workload") or candidate.test_name(config)
@@ -89,9 +92,9 @@ def _read(
         content = read_content(data, replace(options, config=config, workload=workload), candidate.is_named_as_table)
     except (FormatError, InputError) as error:
         if candidate.may_be_skipped and isinstance(error, UnknownFormatError):
-            return skip("not results")  # type: ignore[func-returns-value]
+            return _Skipped("not results")
         if candidate.may_be_skipped and "higher is better" in str(error) and not re.search(rb"[a-zA-Z]", data):
-            return skip(_NEEDS_A_UNIT)  # type: ignore[func-returns-value]
+            return _Skipped(_NEEDS_A_UNIT)
         raise FormatError(f"{candidate.path}: {error}") from error
     return data, content
 

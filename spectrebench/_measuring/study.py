@@ -87,15 +87,7 @@ class Study:
                 },
             )
         latest = max(earlier, key=lambda record: record.blocks or 0)
-        done = (
-            min(
-                self._whole_blocks(host)
-                for host in self.plan.hosts
-                if self._whole_blocks(host) or len(self.plan.hosts) == 1
-            )
-            if any(map(self._whole_blocks, self.plan.hosts))
-            else 0
-        )
+        done = min(filter(None, map(self._whole_blocks, self.plan.hosts)), default=0)
         planned = latest.blocks or max(latest.looks, default=0) or self._blocks_of_an_unmarked_record(done)
         if keys.blocks <= planned:
             return latest

@@ -65,6 +65,8 @@ def example_history() -> pd.DataFrame:
             "vulnerabilities": to_json({"spectre_v2": spectre_v2}),
         }
         for workload, (level, by_microcode, by_unrecorded) in _WORKLOADS.items():
-            level *= (by_microcode if is_updated else 1) * (by_unrecorded if night >= _UNRECORDED_CHANGE else 1)  # type: ignore[assignment]
-            rows.append(machine | {"workload": workload, "value": level * np.exp(luck + random.normal(0, 0.01))})
+            ratio = (by_microcode if is_updated else 1) * (by_unrecorded if night >= _UNRECORDED_CHANGE else 1)
+            rows.append(
+                machine | {"workload": workload, "value": level * ratio * np.exp(luck + random.normal(0, 0.01))}
+            )
     return pd.DataFrame(rows).assign(unit="1/s", origin="simulated")

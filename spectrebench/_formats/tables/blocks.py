@@ -1,6 +1,7 @@
 """The tables in a grid: each one's header, its rows, and the section that each row stands in."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -66,6 +67,9 @@ def find_blocks(grid: Grid, left_out: list[str]) -> list[Block]:
         in_figure_places = [cells[position] for position in figure_positions if position < len(cells)]
         has_figures = any(map(_is_figure, in_figure_places)) or any(map(_is_figure, cells))
         follows_a_row = header is not None and not pending and number == last_row + 1
+        headings = header.headings if header else next((row for row in pending if len(_filled(row)) > 1), [])
+        if not has_figures and len(_filled(bare := _without_comments(cells, headings))) == 1:
+            cells = bare
         is_title = len(_filled(cells)) == 1 and not any(map(_is_figure, in_figure_places))
         is_header = any(map(vocabulary.is_key_heading, cells)) and not (follows_a_row and has_figures)
         is_prose = not has_figures and not _is_row_without_figures(cells, header, in_figure_places, follows_a_row)
@@ -90,6 +94,12 @@ def find_blocks(grid: Grid, left_out: list[str]) -> list[Block]:
     if stray:
         left_out.append(f"line {listing(stray)}, above the header")
     return [_block(header, rows) for header, rows in tables.items()]
+
+
+def _without_comments(cells: _Cells, headings: Sequence[object]) -> _Cells:
+    """A section's title may have a remark beside it."""
+    pairs = itertools.zip_longest(cells, headings[: len(cells)], fillvalue="")
+    return [None if vocabulary.COMMENT.fullmatch(str(heading)) else cell for cell, heading in pairs]
 
 
 def _is_row_without_figures(cells: _Cells, header: _Header | None, in_figure_places: _Cells, follows: bool) -> bool:
@@ -133,8 +143,10 @@ def _read_heading_lines(lines: list[_Cells]) -> tuple[_Header | None, str | None
     if not wide:
         return None, title
     unit_row: list[str] = []
-    if len(wide) > 1 and all(units.is_unit(text.strip("()[]")) for text in wide[-1][1:] if text):
-        unit_row = ["", *(text.strip("()[]") for text in wide.pop()[1:])]
+    last = [text.strip("()[]-\N{EN DASH}") for text in wide[-1][1:]]  # a dash stands for no unit
+    if len(wide) > 1 and all(units.is_unit(text) for text in last if text):
+        wide.pop()
+        unit_row = ["", *last]
     *above, headings = wide
     upper: list[str] = []
     if above and (not above[-1][0] or not headings[0] or above[-1][0] == headings[0]):

@@ -103,7 +103,7 @@ def _measured_rows(block: Block, shape: Shape, left_out: list[str]) -> Bools:
     lines = block.columns[0].cells.index
     derived = np.zeros(len(lines), bool)
     names = [shape.standard[name] for name in ("config", "workload", "repeat", "run", "boot") if name in shape.standard]
-    for column in (*names, *shape.parameters, *shape.comments[:0], *block.columns[:1]):
+    for column in (*names, *shape.parameters, *block.columns[:1]):
         if not column.is_typed:
             named = column.rows_where(lambda cell: vocabulary.DERIVED_ROW.fullmatch(str(cell)[:80]))
             if not named.all() and named.any() and not derived[named].all():

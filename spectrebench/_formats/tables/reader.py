@@ -18,6 +18,7 @@ from spectrebench._formats.tables.shape import Shape, decide_shape
 from spectrebench._model.completion import complete
 from spectrebench._model.errors import FormatError, UnknownFormatError
 from spectrebench._model.frames import combine
+from spectrebench._model.units import direction
 from spectrebench._model.words import counted, listing
 
 _TEST = ("host", "device", "config", "workload", "metric", "parameters", "threads", "size")
@@ -111,8 +112,6 @@ def _read(blocks: list[Block], options: TableOptions, left_out: list[str], separ
 
 
 def _options_used(frame: pd.DataFrame, options: TableOptions, is_list: bool) -> frozenset[str]:
-    from spectrebench._model.units import direction
-
     kinds = frame[["metric", "unit"]].take(combine(frame, ["metric", "unit"])[1]).to_numpy()
     undirected = any(direction("" if pd.isna(metric) else metric, unit) is None for metric, unit in kinds)
     used = {

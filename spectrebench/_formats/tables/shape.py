@@ -13,6 +13,7 @@ from spectrebench._formats.tables.blocks import Block
 from spectrebench._formats.tables.columns import Column
 from spectrebench._formats.tables.headings import Figures, Meaning, read_headings
 from spectrebench._model.errors import FormatError, UnknownFormatError
+from spectrebench._model.units import to_base
 from spectrebench._model.words import listing
 
 # Columns of the measurements table that are also natural names for a config.
@@ -212,8 +213,6 @@ def _take_names(shape: Shape, words: list[Column], numbers: list[Column], option
 
 
 def _unit_of(column: Column) -> str:
-    from spectrebench._model.units import to_base
-
     return to_base(column.unit or vocabulary.split_unit(column.heading)[1])[0]
 
 
@@ -221,6 +220,8 @@ def _take_leading_numbers(shape: Shape, block: Block, numbers: list[Column], opt
     """Numbers to the left of the tests' names, or in a corner without a heading, describe the test."""
     name = shape.standard.get("workload")
     position_of_names = block.columns.index(name) if name else 0
+    if all(block.columns.index(column) < position_of_names for column in numbers):
+        position_of_names = 0  # the names stand last, so their place says nothing
     measurements: list[Column] = []
     for column in numbers:
         is_leading = block.columns.index(column) < position_of_names or not column.title
