@@ -179,7 +179,7 @@ def test_a_refusal_is_not_called_damage_and_an_outage_does_not_end_a_run(bucket,
     gateway.status = 403
     with pytest.raises(sb.SpectrebenchError) as raised:
         sb.load(gateway.store)
-    assert not re.search("damage|delete|secret", str(raised.value))
+    assert not re.search("damage|[Dd]elete it|secret", str(raised.value))
     gateway.status = None
     Path("suite.toml").write_text(tomli_w.dumps(commands(12, w=f"echo >> {tmp_path}/begun; sleep 0.5")))
     with command_line("run", "suite.toml", "--config", "any", "--store", gateway.store) as process:

@@ -11,9 +11,8 @@ import tomli_w
 from support import command_line, processes_in, wait_for
 
 import spectrebench as sb
-from spectrebench._targets import disks
 from spectrebench._targets.local import LocalTarget
-from spectrebench._workloads.options import Options
+from spectrebench._workloads.registry import ALL_OPTIONS
 from spectrebench._workloads.suites import load_suite
 from spectrebench._workloads.tpch import open_generator
 
@@ -65,6 +64,9 @@ def test_tpch_gives_the_right_answers():
             for line in answer.splitlines()[1:]
             if line not in ("", "NULL")
         ]
+        if number == 11:  # DuckDB's answer keeps the fraction of scale 1, which is a hundredth of ours
+            values = [float(line.split("|")[1]) for line in answer.splitlines()[1:]]
+            theirs = theirs[: sum(value > 0.01 * sum(values) for value in values)]
         assert ours == theirs, number
     assert nothing_is_left()
 
@@ -89,7 +91,7 @@ def test_an_interruption_leaves_no_cluster(tmp_path, number):
 def server(tmp_path):
     """A cluster that stands for the user's own."""
     suite, target = load_suite(SMALL), LocalTarget()
-    driver = suite.driver(suite.specs, suite.settings(Options()), target, disks.inspect(target, str(tmp_path)))
+    driver = suite.driver(suite.assignment(ALL_OPTIONS(directory=str(tmp_path))), target)
     driver.check()
     with ExitStack() as stack:
         driver.prepare(stack)

@@ -112,4 +112,4 @@ def test_what_kexec_may_have_left_on_comes_first(leftover, verdict):
 def test_a_corrected_figure_is_never_compared_with_a_released_one_in_silence():
     frame = boots([100, 101, 99], [200, 202, 198], tool="syscalls", unit="1/s").assign(workload="context-switch")
     result = sb.compare(frame.assign(parameters=["{}"] * 3 + ['{"revision": 2}'] * 3), "a")
-    assert "faster" not in set(result.table["verdict"]) or "corrected" in " ".join(result.warnings)
+    assert "before a correction" in result.warnings[0]

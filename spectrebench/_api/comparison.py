@@ -276,7 +276,7 @@ class Comparison:
         >>> "-21.9%" in sb.compare(sb.articles.load("akiba"), "unpatched").to_text()
         True
         """
-        first = kexec_warnings(self._analysis)
+        first = list(kexec_warnings(self._analysis))
         last = "\n".join(line for line in self.sentence.splitlines() if line not in first)
         tables = [table.text() for table in self._overview.tables(all_metrics)]
         return "\n\n".join([*map(printable, first), *tables, printable(last)])

@@ -151,8 +151,9 @@ def _read_heading_lines(lines: list[_Cells]) -> tuple[_Header | None, str | None
     upper: list[str] = []
     if above and (not above[-1][0] or not headings[0] or above[-1][0] == headings[0]):
         pairs = list(itertools.zip_longest(above[-1], headings, fillvalue=""))
-        tops = [top for top, _ in pairs]
-        spanning: list[str] = list(itertools.accumulate(tops, lambda left, top: top or left))
+        spanning = [pairs[0][0]]
+        for top, _ in pairs[1:]:
+            spanning.append(top or spanning[-1])
         # A heading with nothing below it, or the same below it, is an ordinary one.
         upper = [top if below and below != own else "" for top, (own, below) in zip(spanning, pairs, strict=True)]
         headings = [below or own for own, below in pairs]
