@@ -16,8 +16,7 @@ import spectrebench as sb
 from spectrebench._analysis.machine import recorded_states
 from spectrebench._api.comparison import analysis_of
 
-ROOT = Path(__file__).parent.parent
-CACHE = ROOT / ".cache"
+CACHE = Path(__file__).parent.parent / ".cache"
 KERNEL, NEW_KERNEL = CACHE / "kernel" / "vmlinuz", CACHE / "new-kernel" / "vmlinuz"
 VECTORS = ("user_kernel", "user_user", "guest_host", "guest_guest")
 ON_OFF = {"unpatched": {"cmdline": "mitigations=off"}, "patched": {}}
@@ -76,32 +75,8 @@ def interleaving():
     return widths[True] <= 0.7 * widths[False]
 
 
-def estimates():
-    with tempfile.TemporaryDirectory() as store:
-        frame = sb.experiment(ROOT / "data" / "example" / "entries.toml", store=store).measurements
-    return each_from_the_others(frame, "nopti+noretpoline")
-
-
-def each_from_the_others(frame, baseline):
-    rows = sb.compare(frame, baseline, by="host").table.query("primary and entry_rate > 0").set_index("workload")
-    errors, guesses, within = [], [], []
-    for workload, row in rows.iterrows():
-        others = rows.drop(workload)
-        # `estimate` declines outside what was measured, so the two extremes are estimated at its edge.
-        rate = np.clip(row["entry_rate"], others["entry_rate"].min(), others["entry_rate"].max())
-        found = sb.estimate(sb.compare(frame[frame["workload"] != workload], baseline, by="host"), rate=rate).iloc[0]
-        errors.append(abs(found["ratio"] - row["ratio"]))
-        guesses.append(abs(others["ratio"].mean() - row["ratio"]))
-        within.append(found["low"] <= row["ratio"] <= found["high"])
-    print(
-        f"Over {len(rows)} workloads the median error is {np.median(errors):.3f}, and {np.median(guesses):.3f} for "
-        f"guessing the mean. {np.mean(within):.0%} are within their range. The targets are half, and 80%."
-    )
-    return len(rows) >= 16 and np.median(errors) <= np.median(guesses) / 2 and np.mean(within) >= 0.8
-
-
 def main():
-    checks = {check.__name__: check for check in (interleaving, estimates, vectors)}
+    checks = {check.__name__: check for check in (interleaving, vectors)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"Some of: {', '.join(checks)}.")
     warnings.simplefilter("ignore", sb.SpectrebenchWarning)

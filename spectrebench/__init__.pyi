@@ -2,7 +2,6 @@ from . import articles as articles
 from . import plots as plots
 from ._api.comparison import Comparison as Comparison
 from ._api.comparison import compare as compare
-from ._api.estimating import estimate as estimate
 from ._api.experiment import Experiment as Experiment
 from ._api.experiment import experiment as experiment
 from ._api.history import History as History

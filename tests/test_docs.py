@@ -30,7 +30,7 @@ def run_line(line, cli):
             pytest.skip("this kernel has no per-process switch")
         assert ended.code == 0, ended.err
         if file:
-            Path(file).write_text(ended.out)
+            Path(file.split()[0]).write_text(ended.out)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

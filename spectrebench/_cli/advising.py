@@ -1,13 +1,12 @@
-"""Commands that say what to do, and what to expect."""
+"""The command that says which mitigations can go."""
 
 from typing import Annotated
 
 from typer import Argument, Option
 
 import spectrebench as sb
-from spectrebench._cli.shared import Baseline, By, Hosts, Ssh, System, names, optional_names
+from spectrebench._cli.shared import Hosts, System, optional_names
 from spectrebench._model.errors import InputError
-from spectrebench._model.text_table import printable
 
 
 def recommend(
@@ -30,21 +29,3 @@ def recommend(
     result = compare_with_usual_baseline(source, baseline, optional_names(host)) if source else None
     advice = sb.recommend(result, protect=protect, system=system)
     print(advice.to_json() if as_json else advice)
-
-
-def estimate(
-    baseline: Baseline,
-    source: Annotated[str, Argument(metavar="[STORE]", help="Your own experiment.")] = "results",
-    pid: Annotated[int | None, Option(help="Observe this process and its descendants.")] = None,
-    command: Annotated[str | None, Option(metavar="TEXT", help="Run this, and observe it.")] = None,
-    rate: Annotated[
-        float | None, Option(metavar="N", help="Kernel entries for each CPU-second, if you have them.")
-    ] = None,
-    seconds: Annotated[float, Option(help="How long to observe.")] = 10,
-    ssh: Ssh = None,
-    by: By = "host,device",
-) -> None:
-    """Estimate the cost for a live process, a command or the whole machine, with no reboot."""
-    result = sb.compare(source, baseline, by=names(by))
-    found = sb.estimate(result, pid=pid, command=command, rate=rate, seconds=seconds, ssh=ssh)
-    print(printable(found.attrs["sentence"]))

@@ -37,7 +37,6 @@ def make_app(words: Sequence[str]) -> typer.Typer:
     app.command("report")(analysing.report)
     app.command("history")(analysing.history)
     app.command("recommend")(advising.recommend)
-    app.command("estimate")(advising.estimate)
     app.command("notebooks")(analysing.notebooks)
     return app
 
