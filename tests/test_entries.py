@@ -33,10 +33,10 @@ def test_counting_sees_system_calls_and_stays_out_of_the_timed_repeats(tmp_path)
     )
     with warnings.catch_warnings(record=True, action="always") as said:
         frame = sb.run(suite, config="any")
-    rates = frame.groupby("workload")["system_call_rate"].first()
     if os.geteuid():
-        assert rates.isna().all() and any("count" in str(warning.message) for warning in said)
+        assert "system_call_rate" not in frame and any("count" in str(warning.message) for warning in said)
         return
+    rates = frame.groupby("workload")["system_call_rate"].first()
     assert rates["calls"] > 5 * rates["sums"] > 0
     assert sorted((tmp_path / "seen").read_text().split()) == ["0", "0", "1"]
     assert frame.query("primary").groupby("workload").size().tolist() == [2] * 3
