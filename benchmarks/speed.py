@@ -21,6 +21,7 @@ from scipy import stats
 from studies import simulate
 
 import spectrebench as sb
+from spectrebench._store.writing import encode_run
 
 COMMAND = shutil.which("spectrebench")
 JOBS = [(rw, depth) for rw in ("randread", "randwrite") for depth in (1, 8, 32)]
@@ -161,26 +162,30 @@ def comparing(_):
     show("Its memory", peak_megabytes(*large), memory, 12, "MB")
 
 
+def many_runs(ram, store, count):
+    """Copies of one real run, each as a boot of its own under one of two configs."""
+    sb.run(suite(JOBS, 0.05), config="a", store=f"one-for-{store}", directory=ram, repeats=2, count_entries=False)
+    (file,) = Path(f"one-for-{store}").glob("*.parquet")
+    run, rng = pq.read_table(file), np.random.default_rng(0)
+    Path(store).mkdir()
+    for number in range(count):
+        name, config, copy = f"20260101T000000Z-{number:012x}", "ab"[number % 2], run
+        values = run["value"].to_numpy() * rng.lognormal(0, 0.03)
+        for column, cells in {"run": name, "boot": name, "config": config, "value": values}.items():
+            cells = pa.array(np.broadcast_to(cells, len(run)).tolist(), run.schema.field(column).type)
+            copy = copy.set_column(run.schema.get_field_index(column), column, cells)
+        file_name, content = encode_run(copy.replace_schema_metadata())
+        Path(store, file_name).write_bytes(content)
+
+
 def loading(ram):
-    sb.run(suite(JOBS, 0.05), config="any", store="one", directory=ram, repeats=2)
-    (file,) = Path("one").glob("*.parquet")
-    run = pq.read_table(file)
-    Path("many").mkdir()
-    for number in range(5000):
-        name = f"20260101T000000Z-{number:012x}"
-        renamed = run.set_column(run.schema.get_field_index("run"), "run", pa.repeat(name, len(run)))
-        pq.write_table(renamed, f"many/{name}.host.any.custom.parquet")
+    many_runs(ram, "many", 5000)
     seconds = alternate(5, ours=lambda: sb.load("many"), peer=lambda: pd.read_parquet("many"))
     show("Loading 5,000 runs against pandas.read_parquet", seconds["ours"], seconds["peer"], 1)
 
 
 def growing(ram):
-    sb.run(suite(JOBS, 0.05), config="a", store="sample", directory=ram, repeats=2, count_entries=False)
-    run, rng = sb.load("sample").drop(columns=["run", "raw"]), np.random.default_rng(0)
-    for number in range(2000):
-        night = run.assign(config="ab"[number % 2], boot=f"boot{number}", value=run["value"] * rng.lognormal(0, 0.03))
-        night.to_parquet("night.parquet")
-        sb.import_files("night.parquet", store="grown")
+    many_runs(ram, "grown", 2000)
     numbers = itertools.count(1)
 
     def import_six(store):
