@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,8 +98,8 @@ class Series:
 
     def values(self, column: str) -> list[str]:
         """The distinct, known values of one of `Description`'s columns."""
-        cells = (getattr(description, column) for description in self.descriptions)
-        return sorted({str(cell) for cell in cells if cell is not None})
+        cells = set(map(attrgetter(column), self.descriptions)) - {None}
+        return sorted(set(map(str, cells)))
 
 
 def find_series(frame: pd.DataFrame, by: Sequence[str]) -> tuple[list[Series], Ints]:
@@ -158,7 +159,9 @@ def _split(group: GroupKey, workload: str, descriptions: dict[int, Description])
     ]
     for series, _ in found:
         _require_one_unit(series)
-    return sorted(found, key=lambda pair: (natural(pair[0].variant), not pair[0].primary, pair[0].metric))
+    if len(found) > 1:
+        found.sort(key=lambda pair: (natural(pair[0].variant), not pair[0].primary, pair[0].metric))
+    return found
 
 
 def _require_one_unit(series: Series) -> None:

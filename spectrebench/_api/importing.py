@@ -1,6 +1,7 @@
 """Other tools' results as measurements, and into a store."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
@@ -73,7 +74,8 @@ def read(
     """
     options = TableOptions(decimal, unit, higher_is_better, tuple(as_list(configs)), sheet)
     collection = _collect(paths, layout, Labels(config, boot, host, device, state_of(system)), options)
-    return _as_frame([run for admitted in admitting.admit(collection.files) for run in admitted.runs], collection)
+    runs = [run for admitted in admitting.admit(collection.files) for run in admitted.runs]
+    return _as_frame(Imported(runs, "\n".join(account.account(collection))))
 
 
 def import_files(
@@ -115,11 +117,22 @@ def import_files(
     >>> len(sb.import_files("patched.txt", config="patched"))
     12
     """
-    destination = Store(store)
     options = TableOptions(decimal, unit, higher_is_better, tuple(as_list(configs)), sheet)
-    collection = _collect(paths, layout, Labels(config, boot, host, device, state_of(system)), options)
-    admitted = admitting.admit(collection.files, admitting.stored_imports(destination))
-    return _as_frame(admitting.write(destination, admitted), collection)
+    labels = Labels(config, boot, host, device, state_of(system))
+    return _as_frame(store_files(paths, Store(store), layout, labels, options))
+
+
+class Imported(NamedTuple):
+    runs: list[pa.Table]
+    #: A few lines on how the files were read.
+    account: str
+
+
+def store_files(paths: Paths, store: Store, layout: str | None, labels: Labels, options: TableOptions) -> Imported:
+    """`import_files` without the frame, which for a large table takes more memory than the import."""
+    collection = _collect(paths, layout, labels, options)
+    admitted = admitting.admit(collection.files, admitting.stored_imports(store))
+    return Imported(admitting.write(store, admitted), "\n".join(account.account(collection)))
 
 
 def _collect(paths: Paths, layout: str | None, labels: Labels, options: TableOptions) -> Collection:
@@ -129,8 +142,8 @@ def _collect(paths: Paths, layout: str | None, labels: Labels, options: TableOpt
     return collection
 
 
-def _as_frame(runs: list[pa.Table], collection: Collection) -> pd.DataFrame:
-    table = pa.concat_tables([COMPACT_SCHEMA.empty_table(), *runs])
+def _as_frame(imported: Imported) -> pd.DataFrame:
+    table = pa.concat_tables([COMPACT_SCHEMA.empty_table(), *imported.runs])
     frame = to_frame(with_plain_text(table, except_for=("study",)))
-    frame.attrs["account"] = "\n".join(account.account(collection))
+    frame.attrs["account"] = imported.account
     return frame

@@ -40,23 +40,17 @@ def import_files(
     sheet: Sheet = None,
 ) -> None:
     """Store results from fio, CrystalDiskMark, pgbench and other tools, or from your own table."""
-    added = sb.import_files(
-        files,
-        store=store,
-        config=config,
-        boot=boot,
-        host=host,
-        device=device,
-        system=system,
-        decimal=decimal,
-        unit=unit,
-        higher_is_better=higher_is_better,
-        layout=layout,
-        configs=names(configs),
-        sheet=sheet,
-    )
-    tell(added.attrs["account"])
-    tell(f"Stored {counted(len(added), 'new value')}.")
+    from spectrebench._api.importing import store_files
+    from spectrebench._api.probing import state_of
+    from spectrebench._formats.options import TableOptions
+    from spectrebench._importing.labelling import Labels
+    from spectrebench._store import location
+
+    labels = Labels(config, boot, host, device, state_of(system))
+    options = TableOptions(decimal, unit, higher_is_better, tuple(names(configs)), sheet)
+    imported = store_files(files, location.Store(store), layout, labels, options)
+    tell(imported.account)
+    tell(f"Stored {counted(sum(map(len, imported.runs)), 'new value')}.")
 
 
 def runs(

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from spectrebench._importing.collecting import ResultFile, refuse_mixed_drives
-from spectrebench._importing.duplicates import History, Run, overlap
+from spectrebench._importing.duplicates import History, Run, have_equal_values, is_among, known_rows
 from spectrebench._importing.labelling import with_constant
 from spectrebench._model.errors import warn
 from spectrebench._model.words import counted, listing
 from spectrebench._store import writing
 from spectrebench._store.location import Store
 from spectrebench._store.names import SOURCES, RunName, slug
-from spectrebench._store.reading import read_files, run_files, with_plain_text
+from spectrebench._store.reading import read_files, run_files
 
 # A table that keeps this much of its earlier values was corrected. One that keeps less was measured again.
 _KEPT_BY_A_CORRECTION = 0.5
@@ -52,7 +52,7 @@ def _corrected(file: ResultFile, runs: list[Run], history: History) -> list[str]
     """Where this file was imported before with other values: the runs that it replaces, if it is a correction."""
     before = [run for run in history.stored if run.source and run.source == runs[0].source]
     pairs = [(new, old) for new in runs for old in before if _same_place(new, old)]
-    kept = {old: np.isin(old.evidence(()), new.evidence(())) for new, old in pairs}
+    kept = {old: is_among(old.evidence(()), new.evidence(())) for new, old in pairs}
     outdated = [old for old, still_there in kept.items() if not still_there[old.primary].all()]
     if not outdated:
         return []
@@ -87,16 +87,15 @@ def _new_rows(file: ResultFile, run: Run, history: History) -> pa.Table:
         same_file = earlier.source in (run.source, None)
         if not same_file and not run.is_distinctive:
             continue
-        found = overlap(run, earlier)
-        if (
-            earlier.first("config") == config
-            and found.is_nested
-            and earlier.first("suite") in (run.first("suite"), None)
-        ):
-            known |= found.known
-        elif found.is_equal_anywhere and earlier.first("config") != config and (run.is_distinctive or not same_file):
+        same_config = earlier.first("config") == config
+        if same_config and earlier.first("suite") in (run.first("suite"), None):
+            in_earlier = known_rows(run, earlier)
+            known |= in_earlier
+            if in_earlier.any():
+                continue
+        if not same_config and (run.is_distinctive or not same_file) and have_equal_values(run, earlier):
             look_alikes[f"under both {earlier.first('config')} and {config}"] = None
-        elif found.is_equal_anywhere and run.is_report:
+        elif run.is_report and have_equal_values(run, earlier):
             look_alikes[f"under {config} for another host, drive or boot"] = None
     if known.any():
         warn(f"{path}: skipped {counted(int(known.sum()), 'value')} already imported under {config}.")
@@ -123,7 +122,7 @@ def write(store: Store, admitted: list[Admitted]) -> list[pa.Table]:
         store.write(source, one.file.data)
         for run in one.runs:
             written.append(with_constant(run, "raw", source))
-            writing.write_run(store, with_plain_text(written[-1]))
+            writing.write_run(store, written[-1])
     _tidy(store, written, {run for one in admitted for run in one.replaced})
     return written
 

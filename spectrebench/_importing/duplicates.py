@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from spectrebench._importing.labelling import row_hashes
-from spectrebench._model.arrays import Bools
+from spectrebench._model.arrays import Bools, Hashes
 from spectrebench._model.study import read_study
 
 # Equal values with fewer digits than this, in all, may be chance: rounded figures often coincide.
@@ -36,7 +37,7 @@ class Run:
     def names(self, column: str) -> bool:
         return bool(self.table[column].null_count < len(self.table))
 
-    def evidence(self, labels: tuple[str, ...]) -> "np.typing.NDArray[np.uint64]":
+    def evidence(self, labels: tuple[str, ...]) -> Hashes:
         return row_hashes(self.table, ("workload", "metric", "repeat", *labels))
 
     @cached_property
@@ -106,28 +107,26 @@ def _related(stored: pa.Table, incoming: list[Run]) -> pa.Table:
     return stored.filter(pc.is_in(stored["run"], runs))
 
 
-@dataclass(frozen=True)
-class Overlap:
-    """How a new run's evidence relates to an earlier run's."""
-
-    earlier: Run
-    #: The new run's rows that the earlier one has too.
-    known: Bools
-    #: Whether either has all of the other's values, as with a copy or a log that has grown.
-    is_nested: bool
-    #: Whether the two have just the same values, wherever they say that they are from.
-    is_equal_anywhere: bool
-
-
-def overlap(run: Run, earlier: Run) -> Overlap:
+def known_rows(run: Run, earlier: Run) -> Bools:
+    """The rows of `run` that `earlier` has too, where either has all of the other's, as a copy or a grown log has."""
     # Equal values from another host, drive or boot are other evidence. A label that one side lacks says nothing.
     labels = tuple(name for name in _WHERE if run.names(name) and earlier.names(name))
     if run.is_report and "device" in labels and run.source == earlier.source:
         labels = tuple(name for name in labels if name != "device")  # the same report, with its drive named
     ours, theirs = run.evidence(labels), earlier.evidence(labels)
-    known = np.isin(ours, theirs)
-    is_nested = known[run.primary].all() or np.isin(theirs[earlier.primary], ours).all()
-    if is_nested and known[run.primary].all():
-        known[:] = True  # its other metrics too, which another release may have read in another way
-    anywhere = [np.sort(one.evidence(())[one.primary]) for one in (run, earlier)]
-    return Overlap(earlier, known, bool(is_nested), np.array_equal(anywhere[0], anywhere[1]))
+    known = is_among(ours, theirs)
+    if known[run.primary].all():
+        return np.ones_like(known)  # its other metrics too, which another release may have read in another way
+    return known if is_among(theirs[earlier.primary], ours).all() else np.zeros_like(known)
+
+
+def is_among(hashes: Hashes, others: Hashes) -> Bools:
+    return np.asarray(pd.Index(hashes).isin(others))
+
+
+def have_equal_values(run: Run, earlier: Run) -> bool:
+    """Whether the two have just the same values, wherever they say that they are from."""
+    if run.primary.sum() != earlier.primary.sum():
+        return False
+    ours, theirs = (np.sort(one.evidence(())[one.primary]) for one in (run, earlier))
+    return np.array_equal(ours, theirs)

@@ -13,6 +13,7 @@ from spectrebench._formats.reading import Content
 from spectrebench._formats.tables.columns import map_distinct
 from spectrebench._formats.tables.melting import add_parameters
 from spectrebench._importing.finding import Candidate
+from spectrebench._model.arrays import Hashes
 from spectrebench._model.completion import truth
 from spectrebench._model.errors import InputError
 from spectrebench._model.frames import cells_at, combine, factorize
@@ -108,7 +109,7 @@ def with_constant(table: pa.Table, column: str, text: str) -> pa.Table:
     return table.set_column(SCHEMA.get_field_index(column), column, cells)
 
 
-def row_hashes(table: pa.Table, labels: tuple[str, ...]) -> "np.typing.NDArray[np.uint64]":
+def row_hashes(table: pa.Table, labels: tuple[str, ...]) -> Hashes:
     """A hash of each row's value and labels, which does not depend on how the table codes its text."""
     hashes = pd.util.hash_array(table["value"].to_numpy())
     for name in labels:

@@ -2,6 +2,9 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Hashable
+from functools import lru_cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,8 +58,8 @@ def complete(frame: pd.DataFrame, higher_is_better: bool | None = None) -> pd.Da
     metrics = _with_primaries([_completed(metric, higher_is_better) for metric in given])
     completed = frame.copy(deep=False)
     for column in _Metric._fields[1:]:
-        before, after = ([getattr(metric, column) for metric in side] for side in (given, metrics))
-        if list(map(repr, before)) != list(map(repr, after)):  # 1 equals True, but must become it
+        before, after = (list(map(attrgetter(column), side)) for side in (given, metrics))
+        if before != after or set(map(type, before)) != set(map(type, after)):  # 1 equals True, but must become it
             completed[column] = spread(after, codes)
     factors = np.array([units.to_base(str(metric.unit or ""))[1] for metric in given])
     completed["value"] = values if (factors == 1).all() else values * factors[codes]
@@ -80,18 +83,25 @@ def _checked_values(frame: pd.DataFrame) -> Any:
 
 
 def _completed(given: _Metric, default_direction: bool | None) -> _Metric:
+    completed = _completed_for_any_workload(default_direction, *given[1:])
+    if completed.higher_is_better is None:
+        raise InputError(
+            f"Cannot tell whether higher is better for {given.workload!r}. Add a unit or a higher_is_better "
+            "column, or pass --higher-is-better or --lower-is-better (higher_is_better= in Python)."
+        )
+    return _Metric(given.workload, *completed[1:])
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _completed_for_any_workload(default_direction: bool | None, *cells: Hashable) -> _Metric:
+    given = _Metric(None, *cells)
     spelled = str(given.unit or "")
     metric = str(given.metric or units.metric_for(spelled))
     unit = units.to_base(spelled)[0]
     sources = (truth(given.higher_is_better, "higher_is_better"), units.direction(metric, unit), default_direction)
     direction = next((answer for answer in sources if answer is not None), None)
-    if direction is None:
-        raise InputError(
-            f"Cannot tell whether higher is better for {given.workload!r}. Add a unit or a higher_is_better "
-            "column, or pass --higher-is-better or --lower-is-better (higher_is_better= in Python)."
-        )
     primary, control = truth(given.primary, "primary"), bool(truth(given.control, "control"))
-    return _Metric(given.workload, metric, unit, direction, primary, control)
+    return _Metric(None, metric, unit, direction, primary, control)
 
 
 def _with_primaries(metrics: list[_Metric]) -> list[_Metric]:

@@ -4,11 +4,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from spectrebench._model.bundled import DATA
 from spectrebench._model.errors import StoreError, StoreUnavailableError, warn
 from spectrebench._model.schema import FORMAT_VERSION, SCHEMA
 from spectrebench._model.words import listing
@@ -63,7 +65,8 @@ def read_files(store: Store, names: list[str]) -> pa.Table:
         with ThreadPoolExecutor(_REMOTE_READERS) as pool:
             contents = list(pool.map(partial(_checked_content, store), names))
     files = {name: data for name, data in zip(names, contents, strict=True) if data is not None}
-    if store.local and len(files) >= cache.WORTHWHILE:
+    # The example store is part of the installed package, where nothing is written.
+    if store.local and len(files) >= cache.WORTHWHILE and not Path(store.root).is_relative_to(DATA):
         return _through_cache(store, files)
     return _decode(store, files)[0]
 

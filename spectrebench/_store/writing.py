@@ -27,9 +27,11 @@ def encode_run(table: pa.Table) -> tuple[str, bytes]:
     buffer = pa.BufferOutputStream()
     coded = [field.name for field in SCHEMA if field.type != pa.float64()]
     statistics = ["config", "host", "suite", "time"]
-    with pq.ParquetWriter(buffer, table.schema, use_dictionary=coded, write_statistics=statistics) as writer:
+    # Without Arrow's own schema in the file, every reader sees plain text, also where `table` holds categories.
+    options = {"use_dictionary": coded, "write_statistics": statistics, "store_schema": False}
+    with pq.ParquetWriter(buffer, table.schema, **options) as writer:
         writer.write_table(table)
-        writer.add_key_value_metadata({"spectrebench.checksum": checksum.PLACEHOLDER})
+        writer.add_key_value_metadata(SCHEMA.metadata | {b"spectrebench.checksum": checksum.PLACEHOLDER})
     name = run_file(*(table[column][0].as_py() for column in ("run", "host", "config", "suite")))
     return name, checksum.sealed(buffer.getvalue().to_pybytes())
 

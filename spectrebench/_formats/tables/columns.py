@@ -73,15 +73,16 @@ class Column:
 
     def rows_where(self, holds: Callable[[Any], object]) -> Bools:
         """The rows whose cell passes a test. An empty cell never does."""
-        codes, cells = pd.factorize(self.cells)
-        return np.array([*(bool(holds(cell)) for cell in cells.tolist()), False])[codes]
+        coded = self.cells.astype("category").cat
+        passes = np.array([*(bool(holds(cell)) for cell in coded.categories.tolist()), False])
+        return passes[coded.codes.to_numpy()] if passes.any() else np.zeros(len(self.cells), bool)
 
     def mapped(self, convert: Callable[[Any], object]) -> "pd.Series[Any]":
         """Its cells, each distinct one converted once."""
         return map_distinct(self.cells, convert)
 
     def only(self, rows: Bools) -> "Column":
-        return replace(self, cells=self.cells[rows])
+        return self if rows.all() else replace(self, cells=self.cells[rows])
 
 
 def map_distinct(cells: "pd.Series[Any]", convert: Callable[[Any], object]) -> "pd.Series[Any]":
@@ -93,5 +94,8 @@ def map_distinct(cells: "pd.Series[Any]", convert: Callable[[Any], object]) -> "
 
 
 def column_of(heading: str, cells: "pd.Series[Any]", upper_heading: str = "", unit: str = "") -> Column:
-    keeps_its_type = cells.dtype.kind in "iufM"
-    return Column(heading, cells if keeps_its_type else map_distinct(cells, clean), upper_heading, unit)
+    if cells.dtype == "category" and all(clean(cell) == cell for cell in cells.cat.categories.tolist()):
+        cells = cells.cat.set_categories(cells.cat.categories.astype(object), rename=True)
+    elif cells.dtype.kind not in "iufM":
+        cells = map_distinct(cells, clean)
+    return Column(heading, cells, upper_heading, unit)

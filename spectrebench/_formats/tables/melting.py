@@ -47,7 +47,8 @@ def melt(block: Block, shape: Shape, options: TableOptions, decimal: str) -> Mel
         return Melted(pd.DataFrame(), [], [], left_out)
     rows = pd.DataFrame(
         {name: _filled_down(column.only(kept), name) for name, column in shape.standard.items()},
-        index=block.columns[0].cells.index[kept],
+        index=block.columns[0].only(kept).cells.index,
+        copy=False,
     )
     if "time" in rows:
         rows["time"] = dates.parse(rows["time"])

@@ -1,6 +1,7 @@
 """What the words in a table's headings and first cells usually mean."""
 
 import re
+from functools import lru_cache
 
 from spectrebench._model import units
 from spectrebench._model.schema import SCHEMA
@@ -80,6 +81,7 @@ def measure_and_unit(heading: str) -> tuple[str, str]:
     return (match[1], match[2]) if match and units.is_unit(match[2]) else (name, unit)
 
 
+@lru_cache(maxsize=4096)
 def standard_name(heading: str) -> str | None:
     """The column of the measurements table that a heading names, if any."""
     key = re.sub(r"[\s-]+", "_", split_unit(heading)[0].lower())
