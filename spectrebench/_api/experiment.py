@@ -105,7 +105,7 @@ def experiment(
         study = Study(loaded, destination)
         destination.check_writable()
         steps = sum(len(remaining(study, host)) for host in loaded.hosts)
-        shown.expect(steps * loaded.step_seconds)
+        shown.expect(steps * loaded.step_seconds, steps, len(loaded.hosts))
         if steps:
             shown.say(_steps_left(steps, _seconds_left(study)))
         else:

@@ -3,6 +3,10 @@
 import sys
 import threading
 import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from statistics import fmean
 
 from rich import progress as bars
 from rich.console import Console
@@ -17,7 +21,8 @@ class Progress:
     """`show` is True, False, or None for "only in a terminal or a notebook".
 
     A terminal gets a bar. A pipe or a notebook gets a line now and then. Work is counted in guessed seconds,
-    and the time left follows from how long the guesses have really taken so far.
+    and the time left follows from how long the guesses have really taken so far. Preparing a suite can take far
+    longer than measuring it, and has no guess, so it is timed apart.
     """
 
     def __init__(self, show: bool | None) -> None:
@@ -33,6 +38,8 @@ class Progress:
             self._task = self._bar.add_task("")
         self._expected = self._done = 0.0
         self._began = self._last_line = time.monotonic()
+        self._steps = self._hosts = 1
+        self._preparations: dict[str, list[float]] = defaultdict(list)
         self._said: set[str] = set()
         self._lock = threading.Lock()  # a fleet's hosts share one display
 
@@ -45,8 +52,16 @@ class Progress:
             self._said.add(message)
             self.say(message)
 
-    def expect(self, seconds: float) -> None:
-        self._expected += seconds
+    def expect(self, seconds: float, steps: int = 1, hosts: int = 1) -> None:
+        """All the work ahead. Each step prepares every suite once, and the hosts work at the same time."""
+        self._expected, self._steps, self._hosts = seconds, steps, hosts
+
+    @contextmanager
+    def preparing(self, suite: str) -> Iterator[None]:
+        began = time.monotonic()
+        yield
+        with self._lock:
+            self._preparations[suite].append((time.monotonic() - began) / self._hosts)
 
     def advance(self, seconds: float) -> None:
         with self._lock:
@@ -56,8 +71,10 @@ class Progress:
         if not self._done:
             return "starting"
         share = self._done / self._expected
-        seconds_left = (time.monotonic() - self._began) * (1 - share) / share
-        return f"{share:.0%} done, about {show_duration(seconds_left)} left"
+        preparations = self._preparations.values()
+        working = max(time.monotonic() - self._began - sum(map(sum, preparations)), 0)
+        still_to_prepare = sum(fmean(seconds) * (self._steps - len(seconds)) for seconds in preparations)
+        return f"{share:.0%} done, about {show_duration(working * (1 - share) / share + still_to_prepare)} left"
 
     def begin(self, label: str) -> None:
         """Show that a piece of work starts."""

@@ -132,8 +132,8 @@ class SuiteRun:
         try:
             with ExitStack() as stack:
                 progress.begin(f"{identity['config']}: preparing {self.name}")
-                with ThreadPoolExecutor() as meanwhile:  # storing needs pandas, which must not load during a job
-                    meanwhile.submit(import_module, "pandas")
+                with progress.preparing(self.name), ThreadPoolExecutor() as meanwhile:
+                    meanwhile.submit(import_module, "pandas")  # storing needs it, and it must not load during a job
                     self.driver.prepare(stack)
                     self._counter = self._find_counter() if counts and self._options.count_entries else None
                 self.jobs = {job.name: job for job in self.driver.jobs()}

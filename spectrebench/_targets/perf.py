@@ -75,24 +75,6 @@ class EntryCounter:
         own_errors = _COUNT_LINE.sub("", re.sub(r"exit_status: \d+\n", "", result.stderr))
         return replace(result, code=int(status[-1]) if status else 1, stderr=own_errors), _parse(result.stderr)
 
-    def observe(self, seconds: float, processes: Sequence[str] = ()) -> Counts:
-        """Watch `processes`, or the whole machine."""
-        scope = f"-p {','.join(processes)}" if processes else "-a"
-        script = f"head -n 1 /proc/stat; {self._stat} {scope} -- sleep {seconds:g} || exit; head -n 1 /proc/stat"
-        result = self._target.execute(script, seconds + 120).check("perf stat")
-        counts = _parse(result.stderr)
-        if processes:
-            return counts
-        # Over a whole machine, perf's clock runs on idle CPUs too.
-        before, after = map(busy_ticks, result.stdout.splitlines())
-        return replace(counts, cpu_seconds=(after - before) / int(self._target.output("getconf CLK_TCK", "getconf")))
-
-
-def busy_ticks(stat_line: str) -> int:
-    """From the first line of /proc/stat: the time in which the CPUs worked."""
-    user, nice, system, _idle, _iowait, irq, softirq = map(int, stat_line.split()[1:8])
-    return user + nice + system + irq + softirq
-
 
 def _parse(output: str) -> Counts:
     totals = dict.fromkeys(_EVENTS, 0.0)

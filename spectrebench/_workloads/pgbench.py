@@ -12,7 +12,6 @@ from spectrebench._model.errors import InputError
 from spectrebench._model.units import show_size
 from spectrebench._model.validation import Strict
 from spectrebench._targets.base import Target
-from spectrebench._targets.perf import busy_ticks
 from spectrebench._workloads.driver import Assignment, Job, Outcome
 from spectrebench._workloads.postgres import PostgresDriver, PostgresOptions
 
@@ -152,10 +151,16 @@ class PgbenchDriver(PostgresDriver[PgbenchSpec]):
             for percent, microseconds in zip((50, 95, 99), sampled[1].split(), strict=True):
                 reading.metrics[f"latency_p{percent}"] = int(microseconds) / 1e6
         if self.server_is_here:
-            before, after = map(busy_ticks, re.findall(r"^cpu .*", output, re.MULTILINE))
+            before, after = map(_busy_ticks, re.findall(r"^cpu .*", output, re.MULTILINE))
             reading.metrics["cpu_per_op"] = (after - before) / self._ticks / pgbench.transactions(output)
         return Outcome(reading, output)
 
 
 def _chosen(assignment: Assignment[PgbenchSpec]) -> list[PgbenchSpec]:
     return [spec for spec in assignment.specs if spec.scale != "disk" or assignment.options.beyond_ram]
+
+
+def _busy_ticks(stat_line: str) -> int:
+    """From the first line of /proc/stat: the time in which the CPUs worked."""
+    user, nice, system, _idle, _iowait, irq, softirq = map(int, stat_line.split()[1:8])
+    return user + nice + system + irq + softirq

@@ -1,0 +1,16 @@
+from types import SimpleNamespace
+
+from spectrebench._measuring import progress as module
+
+
+def test_a_long_preparation_counts_once_a_step_and_does_not_set_the_pace(monkeypatch, capsys):
+    clock = SimpleNamespace(now=0.0)
+    monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    with module.Progress(show=True) as progress:
+        progress.expect(100, steps=4)
+        with progress.preparing("pgbench"):
+            clock.now += 300
+        clock.now += 2  # a guessed second really takes two
+        progress.advance(1)
+        progress.begin("next")
+    assert "about 18 min left" in capsys.readouterr().err  # 99 x 2 s, and 3 x 300 s
