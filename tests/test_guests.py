@@ -40,8 +40,8 @@ def test_an_experiment_is_killed_and_resumed_with_nothing_lost_or_doubled(tmp_pa
     assert set(before["value"]) < set(frame["value"])
     assert frame.query("primary").groupby(["block", "config", "workload", "repeat"]).size().tolist() == [1] * 12
     assert frame["boot"].nunique() == 6 and frame["emulated"].all()
-    summary = sb.compare(frame, "unpatched").summary
-    assert summary[["basis", "n_config", "workloads"]].to_numpy().tolist() == [["blocks", 2, 2]]
+    summary = sb.compare(frame, "unpatched").summary  # one for the disk, and one for the command, which has none
+    assert summary[["basis", "n_config", "workloads"]].to_numpy().tolist() == [["blocks", 2, 1]] * 2
 
 
 def test_it_stops_early_and_compare_honours_the_rule():
