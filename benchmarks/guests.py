@@ -11,6 +11,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import spectrebench as sb
 from spectrebench._analysis.machine import recorded_states
@@ -66,10 +67,15 @@ def vectors():
 
 def interleaving():
     suite = {"workloads": [{"rw": ["randread", "randwrite"], "queue_depth": [1, 32]}], "size": "16M", "runtime": 0.3}
+    keys = {"blocks": 1, "repeats": 2, "directory": "/dev/shm", "count_entries": False}
+    blocks = {True: [], False: []}
+    for seed in range(8):  # the two orders alternate, so that both meet the same host
+        for interleave in list(blocks)[:: -1 if seed % 2 else 1]:
+            blocks[interleave].append(in_guests([suite], ON_OFF, **keys, seed=seed, interleave=interleave))
     widths = {}
-    for interleave in (True, False):
-        keys = {"blocks": 6, "repeats": 2, "directory": "/dev/shm", "count_entries": False, "interleave": interleave}
-        rows = sb.compare(in_guests([suite], ON_OFF, **keys), "unpatched").table.query("primary")
+    for interleave, frames in blocks.items():
+        rows = sb.compare(pd.concat(frames), "unpatched").table.query("primary")
+        assert set(rows["basis"]) == {"blocks"}
         widths[interleave] = np.log(rows["ci_high"] / rows["ci_low"]).median()
     print(f"Interleaved intervals are {widths[True] / widths[False]:.2f} times as wide. The target is 0.7 at most.")
     return widths[True] <= 0.7 * widths[False]
