@@ -63,6 +63,11 @@ class Progress:
         with self._lock:
             self._preparations[suite].append((time.monotonic() - began) / self._hosts)
 
+    def revise(self, seconds: float) -> None:
+        """There is this much more work than expected, or less. That says nothing about the pace."""
+        with self._lock:
+            self._expected = max(self._expected + seconds, self._done)
+
     def advance(self, seconds: float) -> None:
         with self._lock:
             self._done = min(self._done + seconds, self._expected)

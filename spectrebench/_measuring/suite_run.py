@@ -157,6 +157,7 @@ class SuiteRun:
     def take(self, one: Pass) -> None:
         """Run a pass, unless an earlier boot has done it or it has no purpose here."""
         job, config = self.jobs[one.workload], self._shared["config"]
+        expected_seconds = one.seconds if self._is_scheduled(one) else 0
         if one.is_timed and (one.workload, one.repeat) in self._wanted:
             self._progress.begin(f"{config}: {job.name} {one.repeat + 1}/{self._settings.repeats}")
             time.sleep(self.driver.pause)
@@ -165,8 +166,10 @@ class SuiteRun:
         elif not one.is_timed and any(workload == one.workload for workload, _ in self._wanted):
             self._progress.begin(f"{config}: {job.name} {'warm-up' if one.repeat == WARM_UP else 'counting'}")
             self._run_untimed(job, one)
-        if self._is_scheduled(one):
-            self._progress.advance(one.seconds)
+        else:
+            self._progress.revise(-expected_seconds)
+            return
+        self._progress.advance(expected_seconds)
 
     def _run_untimed(self, job: Job, one: Pass) -> None:
         has_failed = any(row.get("error") and row["workload"] == job.name for row in self._rows)
