@@ -92,7 +92,7 @@ def run(
         shown.say(suite_run.announcement())
         if warning := suite_run.driver.warning():
             warn(warning)
-        shown.expect(suite_run.seconds)
+        shown.expect(loaded.seconds(options))
         with suite_run.prepared(destination, identity, shown, done=(), counts=True):
             for one in suite_run.passes():
                 suite_run.take(one)

@@ -130,8 +130,7 @@ class HostLoop:
             for step, booted in machines.items()
             if len(self._study.done(self._host, step, suite.name)) < size
         }
-        planned_seconds = len(machines) * suite.seconds(self._plan.keys)
-        self._progress.revise(sum(run.seconds for run in runs.values()) - planned_seconds)
+        self._progress.skip((len(machines) - len(runs)) * suite.seconds(self._plan.keys))
         copies = len(runs) if self.method.is_the_measured_machine() else 1  # a guest has its own ports and disk
         if copies < 2 or all(run.driver.can_run_beside(copies) for run in runs.values()):
             self._interleave(runs)

@@ -63,10 +63,10 @@ class Progress:
         with self._lock:
             self._preparations[suite].append((time.monotonic() - began) / self._hosts)
 
-    def revise(self, seconds: float) -> None:
-        """There is this much more work than expected, or less. That says nothing about the pace."""
+    def skip(self, seconds: float) -> None:
+        """This work was done before an interruption, so it says nothing about the pace."""
         with self._lock:
-            self._expected = max(self._expected + seconds, self._done)
+            self._expected = max(self._expected - seconds, self._done)
 
     def advance(self, seconds: float) -> None:
         with self._lock:

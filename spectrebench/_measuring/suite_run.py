@@ -60,6 +60,8 @@ class SuiteRun:
             if uses > 1:
                 raise InputError(f"Two workloads of {suite.name} are both {name}. Give each a name, or remove one.")
         self.jobs = {job.name: job for job in jobs}
+        # Progress is counted in the suite's own guess, which was made before the jobs were known.
+        self._progress_scale = suite.seconds(options) / self.seconds if self.seconds else 0
         self._rows: list[Measurement] = []
         self._entry_rates: dict[str, dict[str, float]] = {}
         self._counter: EntryCounter | None = None
@@ -157,17 +159,18 @@ class SuiteRun:
     def take(self, one: Pass) -> None:
         """Run a pass, unless an earlier boot has done it or it has no purpose here."""
         job, config = self.jobs[one.workload], self._shared["config"]
-        expected_seconds = one.seconds if self._is_scheduled(one) else 0
+        expected_seconds = one.seconds * self._progress_scale if self._is_scheduled(one) else 0
+        is_useful_untimed = one.repeat == WARM_UP or (not one.is_timed and self._counter is not None)
         if one.is_timed and (one.workload, one.repeat) in self._wanted:
             self._progress.begin(f"{config}: {job.name} {one.repeat + 1}/{self._settings.repeats}")
             time.sleep(self.driver.pause)
             self._rows += self._measure(job, one.repeat)
             self._save()
-        elif not one.is_timed and any(workload == one.workload for workload, _ in self._wanted):
+        elif is_useful_untimed and any(workload == one.workload for workload, _ in self._wanted):
             self._progress.begin(f"{config}: {job.name} {'warm-up' if one.repeat == WARM_UP else 'counting'}")
             self._run_untimed(job, one)
         else:
-            self._progress.revise(-expected_seconds)
+            self._progress.skip(expected_seconds)
             return
         self._progress.advance(expected_seconds)
 

@@ -14,7 +14,7 @@ from pydantic import Field
 from spectrebench._formats.reading import Reading
 from spectrebench._model.errors import CommandError, InputError
 from spectrebench._model.validation import Seconds, Strict
-from spectrebench._workloads.driver import Job, Outcome
+from spectrebench._workloads.driver import Assignment, Job, Outcome
 from spectrebench._workloads.postgres import PostgresDriver
 
 if TYPE_CHECKING:
@@ -52,6 +52,10 @@ def open_generator() -> "DuckDBPyConnection":
     raise InputError("DuckDB lacks its tpch extension. Run: python -c \"import duckdb; duckdb.sql('INSTALL tpch')\"")
 
 
+def _guessed_seconds(scale: float) -> float:
+    return 0.1 + 2 * scale
+
+
 class TpchSpec(Strict):
     query: Annotated[int, Field(ge=1, le=22)]
     time_limit: Seconds = 600
@@ -60,6 +64,10 @@ class TpchSpec(Strict):
 class TpchDriver(PostgresDriver[TpchSpec]):
     tool = "tpch"
     spec = TpchSpec
+
+    @classmethod
+    def round_seconds(cls, assignment: Assignment[TpchSpec]) -> float:
+        return cls.job_count(assignment) * _guessed_seconds((assignment.settings.size or 2**30) / 2**30)
 
     def check(self) -> None:
         super().check()
@@ -118,7 +126,7 @@ class TpchDriver(PostgresDriver[TpchSpec]):
                 f"tpch-q{spec.query:02}",
                 partial(self._measure, spec),
                 "duration",
-                0.1 + 2 * self._scale,
+                _guessed_seconds(self._scale),
                 parameters,
             )
             for spec in self.specs
