@@ -7,6 +7,7 @@ from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
+from spectrebench._analysis.results import Analysis, Result
 from spectrebench._model.errors import InputError
 from spectrebench._model.verdicts import Verdict
 from spectrebench._stats import power
@@ -35,6 +36,20 @@ class Gate(Generic[Judged]):
     doubtful: list[tuple[Judged, int]]
     #: Slower by themselves, but not among so many tests, and within the tolerance.
     passed_with_doubt: list[Judged]
+
+
+def families_of(analysis: Analysis, by_ratio: bool) -> list[list[Result]]:
+    """What the gate judges in a comparison: its summaries and its primary rows, with each host's own."""
+    parts = [analysis, analysis.hosts] if analysis.hosts else [analysis]
+    summaries: list[Result] = [summary for part in parts for summary in part.summaries]
+    rows: list[Result] = [row for part in parts for row in part.primary_rows]
+    if by_ratio:
+        return [summaries, rows]
+    pooled = set(analysis.groups)  # a pooled test stands in for hosts that had one boot each
+    return [
+        [result for result in family if result.finding.is_firm or result.group in pooled]
+        for family in (summaries, rows)
+    ]
 
 
 def apply_gate(

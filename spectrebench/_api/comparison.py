@@ -11,8 +11,8 @@ from spectrebench._analysis.advice import advise
 from spectrebench._analysis.compare import DEFAULT_BY, analyse, prepared, regroup
 from spectrebench._analysis.design import Factors, find_design, usual_baseline
 from spectrebench._analysis.effects import find_effects
-from spectrebench._analysis.gate import apply_gate
-from spectrebench._analysis.results import Analysis, Result
+from spectrebench._analysis.gate import apply_gate, families_of
+from spectrebench._analysis.results import Analysis
 from spectrebench._analysis.shares import find_shares
 from spectrebench._api.sources import measurements_at
 from spectrebench._formats.options import TableOptions
@@ -224,16 +224,7 @@ class Comparison:
         ['geometric mean', 'randwrite-4k-q1t1']
         """
         analysis = self._analysis
-        parts = [analysis, analysis.hosts] if analysis.hosts else [analysis]
-        summaries: list[Result] = [summary for part in parts for summary in part.summaries]
-        rows: list[Result] = [row for part in parts for row in part.primary_rows]
-        if not by_ratio:  # a pooled test stands in for hosts that had one boot each
-            pooled = set(analysis.groups)
-            summaries, rows = (
-                [result for result in family if result.finding.is_firm or result.group in pooled]
-                for family in (summaries, rows)
-            )
-        outcome = apply_gate([summaries, rows], analysis.thresholds, tolerance, by_ratio)
+        outcome = apply_gate(families_of(analysis, by_ratio), analysis.thresholds, tolerance, by_ratio)
         slower = gate.slower_or_raise(outcome, lambda result: sentences.full_name(analysis, result), tolerance)
         return frames.regressions(analysis, slower)
 
