@@ -66,6 +66,11 @@ def test_results_beside_claims():
     ]
 
 
+def test_the_example_store_decides_its_large_losses_as_the_manual_says():
+    losses = sb.compare(sb.articles.example_store(), "nopti+noretpoline").table.query("primary and ratio < 0.75")
+    assert (len(losses), (losses["verdict"] == "slower").sum()) == (96, 95)
+
+
 def test_the_example_store_is_marked_as_emulated():
     frame = sb.load(sb.articles.example_store())
     assert frame["emulated"].all() and {"cdm6", "pgbench", "tpch"} <= set(frame["suite"])
