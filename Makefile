@@ -12,6 +12,7 @@ SUITES := fio postgresql sysbench redis-tools wrk sockperf iperf3 stress-ng $(PR
 BROWSER := $(if $(UBUNTU),,chromium) fonts-noto-cjk
 WINE := wine wine64 gcc-mingw-w64-x86-64-win32
 SERVERS := .cache/bin/nginx .cache/bin/redis-server
+UV := $(shell grep -o 'uv>=[^"]*' pyproject.toml)
 STORE := demo/$(shell date +%Y%m%d-%H%M%S)
 # Without compiled files, every start of Python takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
@@ -101,11 +102,11 @@ python:
 $(BIN)/uv: | python
 	$(call packages,python3-venv)
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q uv
+	$(BIN)/pip install -q '$(UV)'
 
-# uv is quicker, but only pip reads pip's settings.
+# uv is quicker, but only pip reads pip's settings. In CI a failure of uv is not passed over.
 .venv/with-%: pyproject.toml | python $(BIN)/uv
-	$(BIN)/uv pip install -q --native-tls -p .venv -e '.[$*]' || $(BIN)/pip install -q -e '.[$*]'
+	$(BIN)/uv pip install -q --system-certs -p .venv '$(UV)' -e '.[$*]' $(if $(CI),,|| $(BIN)/pip install -q '$(UV)' -e '.[$*]')
 	@touch $@
 
 # The distribution's kernel, unpacked and never installed. Elsewhere, the running one.
@@ -155,4 +156,4 @@ endif
 
 .cache/bin/benchstat:
 	@command -v go >/dev/null || { echo "The benchmarks need Go, to build benchstat."; exit 1; }
-	GOBIN="$(CURDIR)/.cache/bin" go install golang.org/x/perf/cmd/benchstat@latest
+	GOBIN="$(CURDIR)/.cache/bin" go install golang.org/x/perf/cmd/benchstat@v0.0.0-20260929162123-406019bb8b68

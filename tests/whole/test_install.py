@@ -11,7 +11,7 @@ import pytest
 from support import ROOT
 
 pytestmark = pytest.mark.slow
-UV = [Path(sys.executable).with_name("uv"), "--native-tls", "--quiet"]
+UV = [Path(sys.executable).with_name("uv"), "--system-certs", "--quiet"]
 NEWEST_PYTHON = ROOT / ".cache" / "newest-python" / "bin" / "python"
 AS_A_USER = """
 import pathlib, nbformat, nbclient, spectrebench as sb
