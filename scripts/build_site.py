@@ -90,7 +90,7 @@ def main():
     warnings.simplefilter("ignore", sb.SpectrebenchWarning)
     plt.switch_backend("agg")
     with tempfile.TemporaryDirectory() as name:
-        source = Path(name)
+        source = Path(name, "source")
         for folder in ("docs", "notebooks"):
             shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns(".*"))
         for page in ("CHANGELOG.md", "CONTRIBUTING.md"):
@@ -104,9 +104,12 @@ def main():
         (source / "static" / "no-maths.js").touch()
         (source / "static" / "tables.css").write_text(TABLES)
         (source / "conf.py").write_text(SETTINGS)
-        build = ["-m", "sphinx", "--quiet", "--fail-on-warning", "--fresh-env", "-d", source / ".trees", source, SITE]
+        # myst-nb leaves a folder of its own beside the output, so that is built out of the checkout's sight.
+        built = Path(name, "site")
+        build = ["-m", "sphinx", "--quiet", "--fail-on-warning", "-d", Path(name, "trees"), source, built]
         if subprocess.run([sys.executable, *build]).returncode:
             sys.exit("The site has a broken link or another fault, which is named above.")
+        shutil.copytree(built, SITE, dirs_exist_ok=True)
     for page in SITE.rglob("*.html"):
         if fetched := re.search(r'<(script|link|img)\b[^>]*(src|href)="(https?:)?//[^"]*', page.read_text()):
             sys.exit(f"{page} would not work offline: {fetched[0]}")
