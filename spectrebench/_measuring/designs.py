@@ -13,9 +13,9 @@ from spectrebench._model.words import listing
 from spectrebench._stats.screening import RUN_COUNTS, plackett_burman
 from spectrebench._system import catalogue
 from spectrebench._system.couplings import Switch, switches
+from spectrebench._system.process_switches import offered_switches, why_not_offered
 from spectrebench._system.state import State
 from spectrebench._system.windows import OVERRIDE_VALUES
-from spectrebench._targets.switched import offered_switches, why_no_switch
 
 _USUAL_FACTORS = ("pti", "pcid", "spectre_v2")
 _MOST_CROSSED = 6
@@ -209,8 +209,9 @@ def switches_to_measure(state: State, together: bool) -> list[str]:
         )
     if not offered:
         raise InputError(
-            f"{why_no_switch(state.process)} A compiler's mitigations can be measured anywhere, with "
-            "`spectrebench cost COMMAND --build make` or `spectrebench plan compiler`."
+            f"This machine has no per-process mitigation switch. {why_not_offered(state)} The mitigations that are "
+            "set at boot can be measured with `spectrebench plan on-off`, and a compiler's with "
+            "`spectrebench cost COMMAND --build make`."
         )
     return offered
 

@@ -6,38 +6,13 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from spectrebench._model.errors import TargetError
-from spectrebench._model.words import listing
-from spectrebench._system.state import State
+from spectrebench._system.process_switches import SWITCHES, why_not_offered
 from spectrebench._targets.base import Completed, Target
 from spectrebench._targets.system_calls import NUMBERS
 
 _SET_SPECULATION = 53
 # To disable speculation is to turn the mitigation on.
 _CONTROL = {True: 4, False: 2}
-# Each switch's number, and what /proc/self/status says with the mitigation on and off.
-_SWITCHES = {
-    "store_bypass": (0, {True: "thread mitigated", False: "thread vulnerable"}),
-    "indirect_branch": (1, {True: "conditional disabled", False: "conditional enabled"}),
-}
-
-
-def offered_switches(state: State) -> list[str]:
-    """The switches that a process in this state can set both ways."""
-    return [name for name, (_, wordings) in _SWITCHES.items() if state.process.get(name) in wordings.values()]
-
-
-def why_no_switch(readings: Mapping[str, str]) -> str:
-    """`readings` has what /proc/self/status says of some switches that cannot be set."""
-    found = listing(f"{name} reads {text!r}" for name, text in readings.items()) or "it reports none"
-    if any("force" in text and text != "thread force vulnerable" for text in readings.values()):
-        return (
-            f"A parent process has forced the protection on, and no child can turn it off ({found}). Some container "
-            "runtimes and seccomp filters do that. Run it outside the container."
-        )
-    return (
-        f"This machine has no per-process mitigation switch ({found}). Its CPU is not affected, or its kernel or "
-        "hypervisor has fixed the setting."
-    )
 
 
 class SwitchedTarget(Target):
@@ -50,15 +25,17 @@ class SwitchedTarget(Target):
         if machine not in NUMBERS:
             raise TargetError(f"The per-process switches are not supported on {machine}. Use cmdline configs.")
         self._calls = "".join(
-            f"syscall({NUMBERS[machine]['prctl']}, {_SET_SPECULATION}, {_SWITCHES[name][0]}, {_CONTROL[on]}, 0, 0);"
+            f"syscall({NUMBERS[machine]['prctl']}, {_SET_SPECULATION}, {SWITCHES[name].number}, {_CONTROL[on]}, 0, 0);"
             for name, on in mitigated.items()
         )
-        self.switches = {name: _SWITCHES[name][1][on] for name, on in mitigated.items()}
+        self.switches = {name: SWITCHES[name].wording(on) for name, on in mitigated.items()}
         # The kernel may accept the call and change nothing, so only reading back is proof.
-        found = self.probe().process
-        for name, wording in self.switches.items():
-            if found.get(name) != wording:
-                raise TargetError(f"{why_no_switch({name: found.get(name, 'nothing')})} Or use cmdline configs.")
+        state = self.probe()
+        if ignored := [name for name, wording in self.switches.items() if state.process.get(name) != wording]:
+            raise TargetError(
+                f"A per-process switch cannot be set on this machine. {why_not_offered(state, ignored)} "
+                "Configs with a cmdline need no such switch."
+            )
 
     def wrapped(self, script: str) -> str:
         return "exec " + shlex.join(["perl", "-e", f"{self._calls} exec @ARGV", "sh", "-c", script])

@@ -84,7 +84,7 @@ def test_a_failing_command_gives_its_status_and_its_last_lines(cli):
     ("reading", "message"),
     [
         ("not vulnerable", r"no per-process mitigation switch.*--build make"),
-        ("thread force mitigated", "A parent process has forced the protection on"),
+        ("thread force mitigated", "For store_bypass, the protection is forced on"),
     ],
 )
 def test_a_machine_without_a_switch_says_why(monkeypatch, reading, message):

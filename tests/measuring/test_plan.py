@@ -82,7 +82,7 @@ def test_per_process_switches_are_read_back_or_refused():
     suite["workloads"] = [{"name": "w", "command": f"echo $((1 + $({status})))", "pattern": r"^(\d)$", "unit": "s"}]
     plan = PLAN | {"configs": SWITCHED, "suites": [suite]}
     if sb.probe().process.get("store_bypass") != "thread vulnerable":
-        with pytest.raises(sb.SpectrebenchError, match=r"no per-process|forced"):
+        with pytest.raises(sb.SpectrebenchError, match="per-process switch cannot be set"):
             sb.experiment(plan)
         return
     summary = sb.experiment(plan).comparison.summary.iloc[0]
