@@ -20,11 +20,8 @@ def check_commands(case, cli):
     assert all(cli(*command).code == 0 for command in first)
     ended = cli(*last)
     said = ended.out + ended.err
-    is_refused = ended.code == 2 and "refuse" in case
-    assert is_refused or ended.code == case["exit"], said
-    assert all(re.search(words, said, re.I) for words in ([case.get("because", "")] if is_refused else case["says"])), (
-        said
-    )
+    assert ended.code == case["exit"], said
+    assert all(re.search(words, said, re.I) for words in case["says"]), said
     assert not any(re.search(words, said, re.I) for words in case.get("not_says", [])), said
 
 
@@ -43,12 +40,12 @@ def test_a_case_gives_its_answer(name, cli):
     for arguments in case["imports"]:
         ended = cli("import", *shlex.split(arguments), "--store", "../" + Path.cwd().name + "-store")
         store = Path(f"{Path.cwd()}-store")
-        if ended.code == 2 and "refuse" in case:
-            assert re.match(f"Error: .*({case['because']})", ended.err) and not store.exists()
+        if ended.code == 2 and "refused" in case:
+            assert re.match(f"Error: .*({case['refused']})", ended.err) and not store.exists()
             return
         assert ended.code == 0, ended.err
         said += ended.err
-    assert case.get("refuse") != "must"
+    assert "refused" not in case
     frame = sb.load(store)
     if "baseline" in case:
         result = sb.compare(frame, case["baseline"])
@@ -63,3 +60,9 @@ def test_a_case_gives_its_answer(name, cli):
     assert all(any(part in name for name in names) for part in case.get("names", []))
     assert not set(case.get("not_names", [])) & names
     assert re.search(case.get("warns", ""), said)
+
+
+def test_the_layout_that_the_hint_gives_keeps_the_two_drives_apart():
+    runs = sb.read(FIXTURES / "cases/layout-hint-for-drive-and-state/runs", layout="{name} - {config}.txt")
+    ratios = sb.compare(runs, "unpatched").table.query("primary")["ratio"]
+    assert sorted(ratios) == pytest.approx([48 / 60, 36 / 40, 3366 / 3400, 1])
