@@ -1,6 +1,7 @@
 """Targets that run nothing and answer as a test tells them, so that any failure can be had in milliseconds."""
 
 import hashlib
+import json
 import re
 import shlex
 from contextlib import contextmanager
@@ -203,3 +204,68 @@ class ScriptedServer(ScriptedTarget):
         if self.clears_its_choice:
             self.grub_choice = None
         return TargetError("The connection closed.")
+
+
+def answer_as_fio(target, figures):
+    """Give a scripted target an ext4 disk and a fio, whose job files are kept in its `jobs`.
+
+    `figures` turns a job's options into what fio then reports: each metric that we store, in base units.
+    """
+    target.jobs = []
+
+    def run(found):
+        text = shlex.split(found[1])[0]
+        options = dict(line.split("=", 1) for line in text.splitlines()[1:])
+        target.jobs.append(options)
+        if "runtime" not in options:  # it only fills the file
+            return ""
+        report = _fio_report(options, figures(options))
+        return Completed(0, json.dumps(report), f"read_bytes: {2**60}\n")
+
+    mount = {"fstype": "ext4", "source": None, "target": "/", "uuid": "1"}
+    target.on("^readlink", "/work\n").on(r"^\[ -b", failed()).on("^for glance", "")
+    target.on("findmnt", f"1000000000 4096\n{json.dumps({'filesystems': [mount]})}")
+    return target.on(r"\nprintf %s (.*) \| fio ", run)
+
+
+def _fio_report(options, figures):
+    """The fields are those of fio's HOWTO. The job lasts a second on each of its threads."""
+    requests, threads = round(figures["iops"]), int(options["numjobs"])
+    percentiles = {"50": 0.4 * figures["latency_p99"], "90": 0.7 * figures["latency_p99"]}
+    percentiles |= {"99": figures["latency_p99"], "99.9": figures["latency_p999"], "99.99": 2 * figures["latency_p999"]}
+    busy = {
+        "io_bytes": round(figures["throughput"]),
+        "io_kbytes": round(figures["throughput"] / 1024),
+        "bw_bytes": figures["throughput"],
+        "iops": figures["iops"],
+        "runtime": 1000,
+        "total_ios": requests,
+        "clat_ns": {"mean": 0.8e9 * figures["latency_mean"]},
+        "lat_ns": {
+            "mean": 1e9 * figures["latency_mean"],
+            "percentile": {f"{float(percent):f}": 1e9 * seconds for percent, seconds in percentiles.items()},
+        },
+    }
+    idle = {"io_bytes": 0, "total_ios": 0}
+    cpu_percent = 100 * figures["cpu_per_op"] * requests / threads
+    job = {
+        "jobname": "spectrebench",
+        "job options": options,
+        "read": busy if "read" in options["rw"] else idle,
+        "write": idle if "read" in options["rw"] else busy,
+        "job_runtime": 1000 * threads,
+        "usr_cpu": 0.25 * cpu_percent,
+        "sys_cpu": 0.75 * cpu_percent,
+    }
+    return {"fio version": "fio-3.33", "jobs": [job]}
+
+
+class ScriptedFio(ScriptedTarget):
+    """A machine on which every fio job gives the same figures."""
+
+    def __init__(self):
+        super().__init__()
+        latencies = {"latency_mean": 1e-4, "latency_p99": 2e-4, "latency_p999": 3e-4}
+        answer_as_fio(
+            self, lambda job: {"throughput": 1000 * int(job["bs"]), "iops": 1000, "cpu_per_op": 1e-5} | latencies
+        )

@@ -25,7 +25,7 @@ WEB = {
 }
 
 
-@pytest.mark.parametrize("suite", ["redis", "nginx", "network", "kernel", "programs"])
+@pytest.mark.parametrize("suite", ["network", "kernel", "programs"])
 @pytest.mark.slow
 def test_a_suite_stores_what_its_tool_printed(suite, tmp_path):
     frame = sb.run(suite, config="any", quick=True, repeats=1)

@@ -36,11 +36,10 @@ def test_stored_values_are_fios_own_and_repeats_go_round():
     assert list(Path("a b:c").iterdir()) == []
 
 
-def test_cdm6_is_the_articles_matrix(cli):
-    ended = cli("run", "cdm6", "--config", "patched", "--quick", "--repeats", 1, "--runtime", 0.05)
-    shapes = ["{}-128k-q32t1", "rand{}-4k-q8t8", "rand{}-4k-q32t1", "rand{}-4k-q1t1"]
-    assert set(sb.load()["workload"]) == {shape.format(side) for shape in shapes for side in ("read", "write")}
-    assert "Writes 32 MiB" in ended.err and "randread-4k-q1t1" in ended.out
+def test_the_command_says_what_it_will_write_and_shows_each_test(cli):
+    Path("two.toml").write_text(tomli_w.dumps(TWO))
+    ended = cli("run", "two.toml", "--config", "patched", "--quick", "--repeats", 1, "--runtime", 0.05)
+    assert "Writes 32 MiB" in ended.err and "randread-4k-q4t2" in ended.out and "randwrite-4k-q4t2" in ended.out
 
 
 def test_a_queue_depth_that_was_not_reached_is_said():

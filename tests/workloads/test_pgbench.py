@@ -73,6 +73,27 @@ def test_the_three_scales_lie_within_the_buffers_within_memory_and_beyond_it(tar
         checked(target, ("ro", "disk"))
 
 
+def test_the_suite_gives_pgbench_the_options_of_vondras_article(target, monkeypatch):
+    """He ran `pgbench -n -c 16 -j 16` with -S and with -N, and -S with prepared statements too."""
+    monkeypatch.setattr(running, "this_machine", lambda: target)
+    names = sb.run("pgbench", config="any", repeats=1).query("primary")["workload"].tolist()
+    loaded = dict(
+        reversed(pair) for pair in re.findall(r"pgbench -iq -s(\d+) .*?(spectrebench_\w+)", str(target.scripts))
+    )
+    copied = iter(re.findall(r"create database \w+ template (\w+)", str(target.scripts))[2:])
+    timed, kinds = target.ran("pgbench .*--log")[len(names) :], set()  # after the round that warms up
+    for name, script in zip(names, timed, strict=True):
+        kind, scale = re.fullmatch(r"pgbench-(.*)-s(\d+)-c16", name).groups()
+        own = {"ro": {"-S", "-Msimple"}, "rw": {"-N", "-Msimple"}, "ro-prepared": {"-S", "-Mprepared"}}[kind]
+        assert set(re.findall(r"(?<= )-[A-Za-z]\w*", script.partition("/pgbench")[2].partition("||")[0])) == {
+            *("-n", "-c16", "-j16", "-T60"),
+            *own,
+        }
+        assert loaded[next(copied) if kind == "rw" else re.search(r"spectrebench_\w+", script)[0]] == scale
+        kinds.add((kind, scale))
+    assert len(kinds) == 6
+
+
 def test_a_throwaway_cluster_has_no_port_and_each_write_test_starts_from_a_copy(target):
     read, _ = measured(checked(target, ("ro", 1), ("rw", 1), warmup=True))
     assert [read[name] for name in ("tps", "latency_p50", "latency_p99")] == pytest.approx([12826.609118, 0.001, 0.004])

@@ -36,7 +36,14 @@ def test_pgbench():
     assert frame["workload"].nunique() == 6
     assert set(frame["metric"]) == {"tps", "latency_mean", "latency_p50", "latency_p95", "latency_p99", "cpu_per_op"}
     for row in frame.query("primary").to_dict("records"):
-        assert row["value"] == float(re.search(r"tps = (\S+)", Path("results", row["raw"]).read_text())[1])
+        report = Path("results", row["raw"]).read_text()
+        printed = dict(line.split(": ", 1) for line in report.splitlines() if ": " in line)
+        # Vondra ran pgbench -c 16 -j 16, with -S and with -N, and -S with prepared statements too.
+        script, prepared, scale = re.fullmatch(r"pgbench-(ro|rw)(-prepared)?-s(\d+)-c16", row["workload"]).groups()
+        assert printed["transaction type"] == {"ro": "<builtin: select only>", "rw": "<builtin: simple update>"}[script]
+        assert (printed["query mode"], printed["scaling factor"]) == ("prepared" if prepared else "simple", scale)
+        assert (printed["number of clients"], printed["number of threads"], printed["duration"]) == ("16", "16", "1 s")
+        assert row["value"] == float(re.search(r"tps = (\S+)", report)[1])
     assert nothing_is_left()
 
 

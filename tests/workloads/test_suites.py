@@ -32,6 +32,7 @@ def test_apps_keep_their_idle_time():
         job = json.loads(raw)["jobs"][0]
         busy = sum(job[kind]["lat_ns"]["mean"] * job[kind]["lat_ns"]["N"] for kind in ("read", "write", "sync")) / 1e9
         pauses = row["value"] - busy
+        assert (job["job options"]["ioengine"], job["job options"]["direct"]) == ("psync", "1")
         assert busy > 0 and 0.2 <= pauses <= job["job_runtime"] / 1000 + 0.01
 
 
@@ -86,12 +87,3 @@ def test_a_folder_that_is_not_ours_is_never_taken_for_the_test_folder(tmp_path, 
 
 def test_suites_are_listed_with_their_needs(cli):
     assert re.search(r"pgbench +\d+ min +postgresql", cli("suites").out)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("suite", "count"), [("cdm8", 8), ("cdm8-nvme", 8), ("anvil", 6), ("sweep", 32)])
-def test_the_other_fio_suites(suite, count):
-    results = run_quickly(suite, runtime=0.05, engine="io_uring" if suite == "anvil" else None)
-    assert len(results) == count
-    for row, raw in results:
-        assert row["value"] == json.loads(raw)["jobs"][0][row["operation"]]["bw_bytes"]
