@@ -62,11 +62,12 @@ test: .venv/with-test .venv/with-lint
 slow-test: .venv/with-test
 	$(call packages,$(SUITES) $(BROWSER) $(GUESTS) clang $(if $(shell command -v go),,golang-go) $(WINE) git mmdebstrap openssh-client libwrap0 tcsh fish debian-archive-keyring)
 	@$(MAKE) -s -j 2 .cache/wine/ready servers kernel .cache/old-kernel/vmlinuz .cache/new-kernel/vmlinuz .cache/server/disk .cache/sshd .cache/seaweedfs .cache/newest-python
-	$(BIN)/pytest -q -n 3 --dist loadgroup --durations 20 -m slow
+	$(BIN)/pytest -q -n 3 --dist loadgroup --durations 40 -m slow
 
 mutate: .venv/with-test .venv/with-mutate
-	$(call packages,fio)
-	$(BIN)/python scripts/mutate.py "$(MODULE)" $(if $(AGAIN),--again)
+	$(call packages,$(SUITES) bubblewrap)
+	@$(MAKE) -s servers
+	$(BIN)/python scripts/mutate.py "$(MODULE)" $(if $(SAMPLE),--sample $(SAMPLE)) $(if $(AGAIN),--again)
 
 lab: .venv/with-jupyter
 	$(BIN)/jupyter lab $(if $(SUDO),,--allow-root) --ip 127.0.0.1 notebooks

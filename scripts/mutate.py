@@ -1,6 +1,7 @@
 """Put one small fault at a time into a module, with mutmut, and count how many its quick tests notice.
 
 `make mutate MODULE=_stats/contrast.py` takes one module, and `MODULE=_stats` each module of a folder.
+`SAMPLE=200` tries that many faults, drawn at random but the same each time.
 `AGAIN=yes` tries only the faults that went unnoticed last time, which is enough while only tests have changed.
 """
 
@@ -8,6 +9,7 @@ import argparse
 import ast
 import json
 import os
+import random
 import re
 import shutil
 import subprocess
@@ -21,6 +23,7 @@ import tomli_w
 
 ROOT = Path(__file__).parent.parent
 GOAL = 0.9
+_WIRING = "tests/whole/test_wiring.py"
 #: The code whose faults users cannot see, with the tests of its subject.
 TESTS_OF = {
     "_stats": ["tests/stats"],
@@ -31,6 +34,12 @@ TESTS_OF = {
     "_analysis/history": ["tests/analysis/history"],
     "_analysis/causes/shares.py": ["tests/analysis/causes/test_shares.py"],
     "_analysis/recommend.py": ["tests/analysis/test_recommend.py"],
+    "_workloads": ["tests/workloads", "tests/targets/test_windows.py"],
+    "_measuring": ["tests/measuring", "tests/api", "tests/workloads/test_tool_settings.py", _WIRING],
+    "_formats": ["tests/formats", "tests/importing/test_cases.py", "tests/workloads/test_fio.py"],
+    "_present/tables.py": ["tests/present", _WIRING],
+    "_present/side_by_side.py": ["tests/present", _WIRING],
+    "_present/report_rows.py": ["tests/present", _WIRING],
 }
 # These drive QEMU and decide nothing. A fault in them stops a guest, which the slow tests see.
 _NO_DECISIONS = ["spectrebench/_boot/qemu.py", "spectrebench/_boot/guest.py", "spectrebench/_boot/initramfs.py"]
@@ -68,7 +77,7 @@ class WithoutWording(ast.NodeTransformer):
 class Mutant:
     name: str
     module: str
-    #: One of noticed, unnoticed and wording.
+    #: One of noticed, unnoticed, wording and untried.
     outcome: str
     change: str
 
@@ -105,8 +114,14 @@ def read_mutants(folder):
             function = name.rpartition(".")[2]
             pair = [_text_of(functions[one]) for one in (re.sub(r"\d+$", "orig", function), function)]
             sound, faulty = (ast.dump(WithoutWording().visit(ast.parse(text))) for text in pair)
-            outcome = "wording" if sound == faulty else "noticed" if code in _NOTICED else "unnoticed"
+            outcome = "wording" if sound == faulty else _outcome(code)
             yield Mutant(name, str(source.relative_to(folder / "mutants/spectrebench")), outcome, _change(*pair))
+
+
+def _outcome(exit_code):
+    if exit_code is None:
+        return "untried"
+    return "noticed" if exit_code in _NOTICED else "unnoticed"
 
 
 def _text_of(function):
@@ -127,16 +142,52 @@ def report(mutants):
             print(f"{mutant.name.removeprefix('spectrebench.')}: {mutant.change}")
     for module in [*dict.fromkeys(mutant.module for mutant in mutants), "all"]:
         counts = Counter(mutant.outcome for mutant in mutants if module in (mutant.module, "all"))
-        faults = counts["noticed"] + counts["unnoticed"]
-        share = counts["noticed"] / max(faults, 1)
-        print(f"{module}: {counts['noticed']} of {faults} noticed ({share:.1%}), and {counts['wording']} of wording")
+        if not (faults := counts["noticed"] + counts["unnoticed"]):
+            continue
+        share = counts["noticed"] / faults
+        rest = f"{counts['untried']} were not tried, and {counts['wording']} only change a wording"
+        print(f"{module}: {counts['noticed']} of {faults} noticed ({share:.1%}). {rest}.")
     return share
+
+
+def run_mutmut(folder, names):
+    """Try the faults of these names, or all. Returns whether mutmut ended well.
+
+    A fault in a driver can aim a real `rm` or `kill` at the wrong thing. So the tests get a read-only system, with
+    processes and a network of their own.
+    """
+    (folder / "tmp").mkdir(exist_ok=True)
+    sandbox = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--bind", folder / "tmp", "/tmp"]
+    sandbox += ["--ro-bind", ROOT, ROOT, "--bind", folder, folder]
+    sandbox += [
+        "--unshare-pid",
+        "--unshare-net",
+        "--die-with-parent",
+        "--cap-drop",
+        "ALL",
+        "--cap-add",
+        "CAP_DAC_OVERRIDE",
+    ]
+    command = [*sandbox, Path(sys.executable).with_name("mutmut"), "run", *names]
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "TMPDIR": "/tmp"}
+    environment["PATH"] += f":{ROOT}/.cache/bin"
+    with (folder / "log").open("a") as log:
+        return not subprocess.run(command, cwd=folder, env=environment, stdout=log, stderr=log).returncode
+
+
+def drawn_sample(folder, size):
+    run_mutmut(folder, ["no such fault"])  # mutmut writes out all the faults before it finds that none has this name
+    names = [mutant.name for mutant in read_mutants(folder) if mutant.outcome == "untried"]
+    if not names:
+        sys.exit(f"mutmut failed. Its output is in {folder / 'log'}.")
+    return random.Random(2018).sample(names, min(size, len(names)))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("module", help=f"A module or a folder in: {', '.join(TESTS_OF)}.")
     parser.add_argument("--again", action="store_true")
+    parser.add_argument("--sample", type=int)
     arguments = parser.parse_args()
     module = arguments.module.removeprefix("spectrebench/").rstrip("/")
     parts = [part for part in TESTS_OF if Path(module).is_relative_to(part)]
@@ -150,11 +201,10 @@ def main():
     else:
         shutil.rmtree(folder, ignore_errors=True)
     prepare(folder, module, TESTS_OF[parts[0]])
-    with (folder / "log").open("w") as log:
-        command = [Path(sys.executable).with_name("mutmut"), "run", *chosen]
-        environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-        if subprocess.run(command, cwd=folder, env=environment, stdout=log, stderr=log, check=False).returncode:
-            sys.exit(f"mutmut failed. Its output is in {folder / 'log'}.")
+    if arguments.sample and not chosen:
+        chosen = drawn_sample(folder, arguments.sample)
+    if not run_mutmut(folder, chosen):
+        sys.exit(f"mutmut failed. Its output is in {folder / 'log'}.")
     sys.exit(report(list(read_mutants(folder))) < GOAL)
 
 
