@@ -22,31 +22,24 @@ define packages
 @if command -v apt-get >/dev/null; then \
     missing=$$(for name in $(1); do dpkg-query -Wf '$${Status}' $$name 2>/dev/null | grep -q ' installed' || echo $$name; done); \
     [ -z "$$missing" ] || $(SUDO) sh scripts/install-packages.sh $$missing; \
-else echo "This is not Debian or Ubuntu. Install your system's packages for: $(1)"; fi
+else echo "This is not Debian or Ubuntu, so nothing is installed. There, the packages would be: $(1)"; fi
 endef
 
-.PHONY: demo demo-guests test slow-test mutate lab notebooks docs bench bench-guests kernel servers python
+.PHONY: demo demo-compiler test types quick-tests slow-test mutate lab notebooks docs bench bench-guests kernel servers python
 .DELETE_ON_ERROR:
 
 demo: .venv/with-tpch
+	$(call packages,$(GUESTS))
+	@$(MAKE) -s kernel
+	@$(BIN)/python scripts/demo.py $(STORE)
+
+demo-compiler: .venv/with-tpch
 	$(call packages,$(PROGRAMS))
 	@mkdir -p $(STORE)
 	@echo "What the compiler's mitigations cost on this CPU."
 	@$(BIN)/spectrebench plan compiler --together > $(STORE)/compiler.toml
 	@$(BIN)/spectrebench experiment $(STORE)/compiler.toml --store $(STORE)/compiler
 	@$(BIN)/spectrebench report $(STORE)/compiler --baseline plain --output $(STORE)/report.html --chart $(STORE)/chart.png
-	@echo; echo "What the kernel's per-process switch costs on this CPU."
-	@if $(BIN)/spectrebench plan no-reboot --together > $(STORE)/no-reboot.toml; then \
-	    $(BIN)/spectrebench experiment $(STORE)/no-reboot.toml --store $(STORE)/switches; fi
-	@echo; echo "The other mitigations are set at boot. See them in guests with make demo-guests, or follow docs/server.md."
-
-demo-guests: .venv/with-tpch
-	$(call packages,$(GUESTS))
-	@$(MAKE) -s kernel
-	@echo "All mitigations against none, in guests that boot with each setting."
-	@$(BIN)/spectrebench experiment data/demo.toml --store $(STORE)/guests
-	@$(BIN)/spectrebench report $(STORE)/guests --baseline unpatched --output $(STORE)/report.html --chart $(STORE)/chart.png
-	@echo "That verdict is about the guests. For this machine's own, follow docs/server.md."
 
 test: .venv/with-test .venv/with-lint
 	$(call packages,$(SUITES) $(BROWSER))

@@ -1,10 +1,11 @@
-"""Draws docs/chart.png from our measurement of an AMD EPYC."""
+"""Draws docs/chart.png with the README's own first example, so that the two cannot differ."""
 
+import re
+from contextlib import chdir
 from pathlib import Path
 
-import spectrebench as sb
+ROOT = Path(__file__).parent.parent
 
-result = sb.compare(sb.articles.load("epyc-together"), "unprotected")
-ax = result.plot()
-ax.set_title("What store-bypass protection costs on an AMD EPYC (Zen 5)")
-ax.figure.savefig(Path(__file__).parent.parent / "docs" / "chart.png", dpi=110)
+example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+with chdir(ROOT / "docs"):
+    exec(example, {})

@@ -54,8 +54,8 @@ def test_examples_and_links(page, cli):
         elif language == "toml":
             Path(file := code.splitlines()[0].removeprefix("# ")).write_text(code)
             assert "configs" not in tomllib.loads(code) or len(sb.experiment(file, dry_run=True).schedule)
-        elif language == "powershell":  # test_wine.py and targets/test_windows.py run such commands
-            for line in re.findall(r"^spectrebench ([^>\n]*)", code, re.MULTILINE):
+        elif language in ("powershell", "bash"):  # these need Windows or reboots, and other tests run their like
+            for line in re.findall(r"^spectrebench ([^>#\n]*)", code, re.MULTILINE):
                 parses(line.split())
         elif language == "sh":
             for line in code.splitlines():
