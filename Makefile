@@ -46,10 +46,16 @@ test: .venv/with-test .venv/with-lint
 	@$(MAKE) -s servers
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	@$(MAKE) -j 2 --no-print-directory types quick-tests
+
+# mypy keeps only one core busy, so it runs beside the tests.
+types:
+	$(BIN)/mypy
+
+quick-tests:
 	@mkdir -p .cache/coverage
-	$(BIN)/pytest -q -n $$(($$(nproc) + 1)) -m 'not slow' --cov --cov-report=json:.cache/coverage/report.json
+	$(BIN)/pytest -q -n $$(($$(nproc) + 2)) --dist loadgroup -m 'not slow' --cov --cov-report=json:.cache/coverage/report.json
 	$(BIN)/python scripts/check_coverage.py .cache/coverage/report.json
 
 slow-test: .venv/with-test

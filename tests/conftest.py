@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import time
@@ -10,7 +11,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support import ROOT
 
+import spectrebench as sb
 from spectrebench._cli.app import main
+from spectrebench._store import reading
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["PATH"] += f":{ROOT}/.cache/bin"  # the servers that the Makefile unpacks
@@ -24,6 +27,29 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# Sweeping the libraries' objects for garbage, again and again, would take a good part of the time.
+gc.set_threshold(100_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def the_example_store_is_decoded_once():
+    """Many tests and examples load its hundreds of files, and it never changes."""
+    decode, decoded = reading._as_run, {}
+
+    def as_run(store, name, data):
+        if Path(store.root) != sb.articles.example_store():
+            return decode(store, name, data)
+        if name not in decoded:
+            decoded[name] = decode(store, name, data)
+        return decoded[name]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(reading, "_as_run", as_run)
+        yield
 
 
 @pytest.fixture(autouse=True)
