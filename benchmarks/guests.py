@@ -15,10 +15,10 @@ import numpy as np
 import pandas as pd
 
 import spectrebench as sb
-from spectrebench._analysis.sorting.machine import recorded_states
-from spectrebench._api.comparison import analysis_of
-from spectrebench._system.protection.parameters import after_reboot
-from spectrebench._system.protection.posture import posture_of
+from spectrebench._compare.comparison import analysis_of
+from spectrebench._compare.sorting.machine import recorded_states
+from spectrebench._recommend.protection.parameters import after_reboot
+from spectrebench._recommend.protection.posture import posture_of
 
 CACHE = Path(__file__).parent.parent / ".cache"
 OLD_KERNEL, KERNEL, NEW_KERNEL = (CACHE / name / "vmlinuz" for name in ("old-kernel", "kernel", "new-kernel"))

@@ -29,20 +29,22 @@ TESTS_OF = {
     "_stats": ["tests/stats"],
     "_system": ["tests/system"],
     "_store": ["tests/store"],
-    "_boot": ["tests/boot"],
-    "_analysis/comparing/gate.py": ["tests/analysis/comparing/test_gate.py"],
-    "_analysis/history": ["tests/analysis/history"],
-    "_analysis/causes/shares.py": ["tests/analysis/causes/test_shares.py"],
-    "_analysis/recommend.py": ["tests/analysis/test_recommend.py"],
-    "_workloads": ["tests/workloads", "tests/targets/test_windows.py"],
-    "_measuring": ["tests/measuring", "tests/api", "tests/workloads/test_tool_settings.py", _WIRING],
-    "_formats": ["tests/formats", "tests/importing/test_cases.py", "tests/workloads/test_fio.py"],
-    "_present/tables.py": ["tests/present", _WIRING],
-    "_present/side_by_side.py": ["tests/present", _WIRING],
-    "_present/report_rows.py": ["tests/present", _WIRING],
+    "_formats": ["tests/formats", "tests/import/test_cases.py", "tests/measure/workloads/test_fio.py"],
+    "_compare/judging/gate.py": ["tests/compare/judging/test_gate.py"],
+    "_compare/causes/shares.py": ["tests/compare/causes/test_shares.py"],
+    "_compare/forms": ["tests/compare/forms", "tests/compare/answer", _WIRING],
+    "_measure/boot": ["tests/measure/boot"],
+    "_measure/workloads": ["tests/measure/workloads", "tests/targets/test_windows.py"],
+    "_measure": ["tests/measure", _WIRING],
+    "_history": ["tests/history"],
+    "_recommend": ["tests/recommend"],
 }
 # These drive QEMU and decide nothing. A fault in them stops a guest, which the slow tests see.
-_NO_DECISIONS = ["spectrebench/_boot/qemu.py", "spectrebench/_boot/guest.py", "spectrebench/_boot/initramfs.py"]
+_NO_DECISIONS = [
+    "spectrebench/_measure/boot/qemu.py",
+    "spectrebench/_measure/boot/guest.py",
+    "spectrebench/_measure/boot/initramfs.py",
+]
 _PROSE = re.compile(r"[a-z]+,? [a-z]+,? [a-z]+")
 # mutmut's codes for a test that failed, a crash, and a run that never ended.
 _NOTICED = {1, 3, 24, -24, 36, 152, 255, -9, -11}

@@ -12,7 +12,7 @@ import pytest
 from scripted import ScriptedServer, answer_as_fio
 
 import spectrebench as sb
-from spectrebench._boot import server as server_boot
+from spectrebench._measure.boot import server as server_boot
 from spectrebench._system.state import Vulnerabilities
 from spectrebench._system.status import Vulnerability
 

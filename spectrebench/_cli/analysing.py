@@ -1,42 +1,22 @@
 """Commands that turn measurements into answers."""
 
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 import spectrebench as sb
 from spectrebench._cli.analysis_options import keywords, of_a_comparison, of_any_analysis, with_options
+from spectrebench._cli.gate import ByRatio, FailOn, Tolerance, exit_if_slower
 from spectrebench._cli.shared import (
     Baseline,
     Format,
     OutputFormat,
     print_comparison,
-    print_warnings,
     tell,
 )
-from spectrebench._model.words import joined, listing
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-
-class Trip(StrEnum):
-    slower = "slower"
-
+from spectrebench._model.words import joined
 
 Source = Annotated[str, Argument(metavar="[STORE_OR_TABLE]", help="A store, or a file that names its configs.")]
-FailOn = Annotated[Trip | None, Option(help="Exit 1 on this verdict, and 2 if it cannot tell.")]
-ByRatio = Annotated[
-    bool, Option("--by-ratio", help="Let --fail-on judge what is undecided by its ratio and the margin.")
-]
-Tolerance = Annotated[float, Option(help="--fail-on passes only what is shown to lose no more than this fraction.")]
-
-
-def _trip_on(slower: "pd.DataFrame") -> None:
-    if len(slower):
-        tell(f"Slower: {listing(slower['workload'])}.")
-        raise Exit(1)
 
 
 @with_options(of_any_analysis, of_a_comparison)
@@ -57,7 +37,7 @@ def compare(
     result = sb.compare(source, baseline, **keywords(options))
     print_comparison(result, output_format, all_metrics, details)
     if fail_on:
-        _trip_on(result.regressions(by_ratio=by_ratio, tolerance=tolerance))
+        exit_if_slower(result.regressions(by_ratio=by_ratio, tolerance=tolerance))
 
 
 @with_options(of_any_analysis, of_a_comparison)
@@ -78,28 +58,6 @@ def report(
     page = sb.report(result, output, chart=chart, bars=bars, title=title, redact=redact)
     drawn = chart if result.table["ratio"].notna().any() else None
     tell(f"Wrote {joined(page, drawn, bars and f'the bar charts, named after {bars}', separator=' and ')}.")
-
-
-@with_options(of_any_analysis)
-def history(
-    source: Annotated[str, Argument(metavar="[STORE_OR_TABLE]", help="A store, or a file with times.")] = "results",
-    fail_on: FailOn = None,
-    by_ratio: ByRatio = False,
-    tolerance: Tolerance = 0.1,
-    chart: Annotated[str | None, Option(metavar="FILE", help="Also save a chart, as PNG or SVG.")] = None,
-    **options: Any,
-) -> None:
-    """Find the steps in a machine's results over time, and their causes."""
-    from spectrebench._api.history import require_a_comparison, save_chart
-
-    result = sb.history(source, **keywords(options))
-    print_warnings(result.warnings)
-    require_a_comparison(result)
-    print(result)
-    if chart:
-        save_chart(result, chart)
-    if fail_on:
-        _trip_on(result.regressions(by_ratio=by_ratio, tolerance=tolerance))
 
 
 def notebooks(directory: Annotated[str, Argument(help="Where to put them.")] = "notebooks") -> None:

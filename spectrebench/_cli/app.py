@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from spectrebench import __version__
-from spectrebench._cli import advising, analysing, measuring, storing
+from spectrebench._cli import analysing, history, measuring, recommend, storing
 from spectrebench._cli.shared import tell, warn_once
 from spectrebench._model.errors import SpectrebenchError, SpectrebenchWarning
 
@@ -35,8 +35,8 @@ def make_app() -> typer.Typer:
     app.command("remove")(storing.remove)
     app.command("compare")(analysing.compare)
     app.command("report")(analysing.report)
-    app.command("history")(analysing.history)
-    app.command("recommend")(advising.recommend)
+    app.command("history")(history.history)
+    app.command("recommend")(recommend.recommend)
     app.command("notebooks")(analysing.notebooks)
     return app
 

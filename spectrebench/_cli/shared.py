@@ -12,7 +12,7 @@ from spectrebench._model.text_table import TextTable, printable
 if TYPE_CHECKING:
     import pandas as pd
 
-    from spectrebench._api.comparison import Comparison
+    from spectrebench._compare.comparison import Comparison
 
 
 class Format(StrEnum):

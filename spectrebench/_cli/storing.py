@@ -45,11 +45,11 @@ def import_files(
     dry_run: Annotated[bool, Option("--dry-run", help="Show how the files are read, and store nothing.")] = False,
 ) -> None:
     """Store results from fio, CrystalDiskMark, pgbench and other tools, or from your own table."""
-    from spectrebench._api.importing import store_files
-    from spectrebench._api.probing import state_of
     from spectrebench._formats.options import TableOptions
-    from spectrebench._importing.labelling import Labels
+    from spectrebench._import.importing import store_files
+    from spectrebench._import.labelling import Labels
     from spectrebench._store import location
+    from spectrebench._targets.probing import state_of
 
     labels = Labels(config, boot, host, device, state_of(system))
     options = TableOptions.of(decimal, unit, higher_is_better, names(configs), sheet, column)

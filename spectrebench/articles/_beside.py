@@ -6,15 +6,15 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from spectrebench._analysis.causes.design import factor_levels
-from spectrebench._analysis.comparing.compare import estimate_mean
-from spectrebench._analysis.comparing.results import Analysis, Row
-from spectrebench._analysis.comparing.summary import geometric_means
-from spectrebench._analysis.sorting.machine import recorded_states
-from spectrebench._api.comparison import Comparison, analysis_of
+from spectrebench._compare.causes.design import factor_levels
+from spectrebench._compare.comparison import Comparison, analysis_of
+from spectrebench._compare.judging.compare import estimate_mean
+from spectrebench._compare.judging.results import Analysis, Row
+from spectrebench._compare.judging.summary import geometric_means
+from spectrebench._compare.sorting.machine import recorded_states
+from spectrebench._compare.view import phrases
 from spectrebench._model.errors import InputError
 from spectrebench._model.units import show_change
-from spectrebench._present import phrases
 from spectrebench._stats.inference import Finding, judge
 from spectrebench._system.catalogue import entries_of
 from spectrebench.articles._claims import Claim, article

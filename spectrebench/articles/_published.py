@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from spectrebench._api.comparison import compare
+from spectrebench._compare.comparison import compare
 from spectrebench._model.completion import complete
 from spectrebench._model.errors import InputError
 from spectrebench._model.text_table import Document, TextTable

@@ -3,6 +3,33 @@
 None changes matplotlib's global style. `before_after` and `largest_drop` return tables.
 """
 
-import lazy_loader as _lazy_loader
+from spectrebench._compare.plots.of_comparisons import (
+    before_after,
+    entry_rate,
+    heatmap,
+    interaction,
+    largest_drop,
+    ratios,
+    relative,
+    shares,
+    synthetic_vs_application,
+)
+from spectrebench._compare.plots.of_measurements import bars, boots, diskmark, geomeans
+from spectrebench._history.plot import history
 
-__getattr__, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "bars",
+    "before_after",
+    "boots",
+    "diskmark",
+    "entry_rate",
+    "geomeans",
+    "heatmap",
+    "history",
+    "interaction",
+    "largest_drop",
+    "ratios",
+    "relative",
+    "shares",
+    "synthetic_vs_application",
+]

@@ -32,7 +32,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def children():
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["pytest", "spectrebench._api.running", "spectrebench._api.importing"])
+    context.set_forkserver_preload(["pytest", "spectrebench._measure.running", "spectrebench._import.importing"])
     return context
 
 

@@ -95,7 +95,7 @@ def test_an_article_ends_with_how_to_measure_the_same(path, cli, monkeypatch):
     design, line = re.search(
         r"spectrebench plan (.*) > plan.toml.*```python\n(.*)\n```", sources(path, "markdown")[-1], re.DOTALL
     ).groups()
-    monkeypatch.setattr("spectrebench._api.planning._look_at", lambda _: machine("skylake-6.1"))
+    monkeypatch.setattr("spectrebench._measure.planning._look_at", lambda _: machine("skylake-6.1"))
     baseline = re.search(r'baseline = "(.*)"', cli("plan", *design.split()).out)[1]
     suites = [name.replace("anvil", "depths").replace("copy", "cdm6") for name in design.split()[-1].split(",")]
     runs = sb.load(sb.articles.example_store(), suite=suites).replace({"config": {"nopti+noretpoline": baseline}})

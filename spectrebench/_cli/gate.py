@@ -1,0 +1,29 @@
+"""The options and the exit code of `--fail-on slower`."""
+
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from spectrebench._cli.shared import tell
+from spectrebench._model.words import listing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Trip(StrEnum):
+    slower = "slower"
+
+
+FailOn = Annotated[Trip | None, Option(help="Exit 1 on this verdict, and 2 if it cannot tell.")]
+ByRatio = Annotated[
+    bool, Option("--by-ratio", help="Let --fail-on judge what is undecided by its ratio and the margin.")
+]
+Tolerance = Annotated[float, Option(help="--fail-on passes only what is shown to lose no more than this fraction.")]
+
+
+def exit_if_slower(slower: "pd.DataFrame") -> None:
+    if len(slower):
+        tell(f"Slower: {listing(slower['workload'])}.")
+        raise Exit(1)

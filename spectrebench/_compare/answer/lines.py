@@ -1,0 +1,100 @@
+"""What each kind of work loses, in each group and under each config."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spectrebench._compare.answer.work import Work, work_of
+from spectrebench._compare.causes.attribution import Effect, Term, fit_means
+from spectrebench._compare.causes.design import FactorDesign
+from spectrebench._compare.causes.shares import fitted_totals
+from spectrebench._compare.judging.compare import estimate_mean
+from spectrebench._compare.judging.results import Analysis, Row, Summary
+from spectrebench._compare.judging.summary import geometric_means
+from spectrebench._compare.sorting.groups import Group
+from spectrebench._model.arrays import Bools
+from spectrebench._stats.inference import Finding, judge
+
+
+@dataclass(frozen=True)
+class Line:
+    """The geometric mean of one kind of work."""
+
+    work: Work
+    group: Group
+    members: list[int]
+    finding: Finding
+    #: None in a screening, whose lines are fitted across all configs: every mitigation on, against none.
+    summary: Summary | None
+
+    @property
+    def config(self) -> str | None:
+        return self.summary.config if self.summary else None
+
+    @property
+    def rows(self) -> list[Row]:
+        return self.summary.rows if self.summary else []
+
+
+def _kinds(group: Group) -> Iterator[tuple[Work, Bools]]:
+    works = [work_of(series) for series in group.series]
+    for work in dict.fromkeys(works):
+        yield work, np.array([other == work for other in works])
+
+
+def lines_of_configs(analysis: Analysis) -> list[Line]:
+    """A group's lines are a family of tests. But a contrast that the tables hold keeps the verdict it has there."""
+    judged = {(one.group, one.config, *one.members): one.finding for one in analysis.headline_results}
+    summaries: dict[Group, dict[str, list[Summary]]] = defaultdict(lambda: defaultdict(list))
+    for summary in analysis.summaries:
+        summaries[summary.group][summary.config].append(summary)
+    row_of = {(row.group, row.config, row.index): row for row in analysis.rows}
+    lines = []
+    for group, configs in summaries.items():
+        if len(kinds := list(_kinds(group))) == 1:
+            lines += [_line(kinds[0][0], summary) for some in configs.values() for summary in some]
+            continue
+        means = [
+            (work, config, mean)
+            for work, among in kinds
+            for config in configs
+            for mean in geometric_means(group, analysis.weights(config), among)
+        ]
+        findings = judge([estimate_mean(mean) for *_, mean in means], analysis.thresholds, group.alpha_share)
+        for (work, config, mean), finding in zip(means, findings, strict=True):
+            members = mean.members.tolist()
+            rows = [row_of[group, config, index] for index in members]
+            same = judged.get((group, config, *members), finding)
+            lines.append(_line(work, Summary(group, config, mean.name, rows, same, mean.left_out)))
+    return lines
+
+
+def _line(work: Work, summary: Summary) -> Line:
+    return Line(work, summary.group, summary.members, summary.finding, summary)
+
+
+def for_each_test(line: Line) -> list[Line]:
+    """Tests of the user's own may have nothing in common, so each is a kind of work where there is room."""
+    if line.work.is_known or line.summary is None:
+        return [line]
+    return [_line(line.work, replace(line.summary, rows=[row], finding=row.finding)) for row in line.rows]
+
+
+def lines_of_a_screening(
+    analysis: Analysis, design: FactorDesign, mitigations: list[str], totals: list[Effect]
+) -> list[Line]:
+    judged = {(total.response.group, total.response.members): total.finding for total in totals}
+    lines = []
+    for group in analysis.groups:
+        terms: list[tuple[Work, Term]] = [
+            (work, term)
+            for work, among in _kinds(group)
+            for term in fitted_totals(design, fit_means(analysis, design, group, among), mitigations)
+        ]
+        findings = judge([term.estimate for _, term in terms], analysis.thresholds, group.alpha_share)
+        for (work, term), finding in zip(terms, findings, strict=True):
+            members = term.response.members
+            lines.append(Line(work, group, list(members), judged.get((group, members), finding), None))
+    return lines

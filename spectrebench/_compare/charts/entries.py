@@ -1,0 +1,64 @@
+"""Loss against the rate at which a workload enters the kernel."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, PercentFormatter
+
+from spectrebench._compare.charts import colours, style
+from spectrebench._compare.charts.relative import labelled_rows
+from spectrebench._compare.charts.style import Canvas
+from spectrebench._compare.judging.results import Analysis
+from spectrebench._compare.view import phrases
+from spectrebench._model.errors import InputError
+from spectrebench._model.words import listing
+
+_LINE_INCHES = 0.2
+
+
+def entry_rate(analysis: Analysis, config: str | None, canvas: Canvas) -> Axes:
+    """Every workload is named in a column at the side, in the order of its loss, so that no names collide."""
+    rows = labelled_rows(analysis)
+    rows = canvas.of_device(rows[rows["entry_rate"] > 0], analysis.by)
+    if rows.empty:
+        raise InputError(
+            "No workload has an entry rate. It is counted by `run` and `experiment`, with perf and as root."
+        )
+    config = config or str(rows.groupby("config")["ratio"].median().idxmin())
+    if config not in set(rows["config"]):
+        raise InputError(f"No workload has an entry rate under {config}. Choose from: {listing(rows['config'], 20)}.")
+    rows, place = canvas.one_group(
+        rows[rows["config"] == config], [column for column in analysis.by if column != "device"]
+    )
+    rows = rows.assign(loss=100 * (1 - rows["ratio"]), where=style.places(rows, analysis.by)).sort_values("loss")
+    twice = rows["label"].duplicated(keep=False)
+    style.require_drawable(len(rows))
+    named = rows if canvas.has_room_for(round(1.1 * len(rows))) and not canvas.narrow else rows[:0]
+    ax = canvas.axes(9.5, max(4.6, 1.9 + _LINE_INCHES * len(named)))
+    colour = canvas.palette(analysis.configs, analysis.baseline)[config]
+    errors = style.errors(rows, "ratio", 100)[::-1]
+    ax.errorbar(rows["entry_rate"], rows["loss"], errors, fmt="o", color=colour, elinewidth=0.8)
+    heights = (np.arange(len(rows)) + 0.5) / len(rows)
+    for row, is_twice, height in zip(named.to_dict("records"), twice, heights, strict=False):
+        ax.annotate(
+            f"{row['label']}, {row['where']}" if is_twice and row["where"] else row["label"],
+            xy=(row["entry_rate"], row["loss"]),
+            xytext=(1.03, height),
+            textcoords=ax.transAxes,
+            va="center",
+            fontsize=8,
+            arrowprops={"arrowstyle": "-", "color": "#b8b8b8", "linewidth": 0.5, "relpos": (0, 0.5), "shrinkB": 4},
+        )
+    ax.axhline(0, color=colours.ink(), linewidth=1)
+    ax.set_xscale("log")
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda rate, _: f"{rate:,.0f}"))
+    ax.xaxis.set_minor_formatter(FuncFormatter(lambda *_: ""))
+    ax.tick_params(axis="x", labelrotation=30 if canvas.narrow or canvas.ax else 0, labelsize=9)
+    ax.set_xlim(
+        10 ** np.floor(np.log10(rows["entry_rate"].min())), 10 ** np.ceil(np.log10(rows["entry_rate"].max() * 1.05))
+    )
+    ax.set_ylim(min(rows["loss"].min() - 10, -3), min(max(rows["loss"].max() * 1.25, 5), 100))
+    ax.yaxis.set_major_formatter(PercentFormatter(decimals=0))
+    ax.set_xlabel(canvas.wrapped("System calls, context switches and page faults for each CPU-second", 70))
+    ax.set_ylabel(f"Loss, with {phrases.percent(analysis.thresholds.confidence)} intervals")
+    ax.grid(color=colours.faint())
+    return canvas.finish(ax, f"Loss by kernel entries: {config} against {analysis.baseline}{place}", rows)

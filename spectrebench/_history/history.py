@@ -1,0 +1,218 @@
+"""`history`, and the result that it returns."""
+
+import html
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from spectrebench._compare import gate_words
+from spectrebench._compare.judging.compare import prepared
+from spectrebench._compare.judging.likeness import names_to_vary
+from spectrebench._compare.sources import measurements_at
+from spectrebench._formats.options import Roles, TableOptions
+from spectrebench._history import words
+from spectrebench._history.timelines import Histories, find_history
+from spectrebench._model.errors import InputError
+from spectrebench._model.files import PathLike
+from spectrebench._model.text_table import notebook_html, printable
+from spectrebench._model.words import as_list
+from spectrebench._stats.inference import Thresholds
+from spectrebench._store.selection import Moment, Names, Selection
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class History:
+    """Each machine through its updates, as `history` returns it. A ratio below 1 is slower.
+
+    It displays itself in a terminal and in a notebook.
+
+    Examples
+    --------
+    >>> sb.history(sb.articles.example_history()).steps["cause"].nunique()
+    3
+    """
+
+    def __init__(self, _histories: Histories) -> None:
+        self._histories = _histories
+
+    @cached_property
+    def steps(self) -> pd.DataFrame:
+        """A row for each workload at each recorded change, and one for each unexplained step."""
+        changes = [(timeline, change) for timeline in self._histories.timelines for change in timeline.changes]
+        return words.frame(changes, no_cause=words.UNEXPLAINED)
+
+    @cached_property
+    def drifts(self) -> pd.DataFrame:
+        """A row for each steady change of a workload, with the ratio of its `end` to its `start`."""
+        return words.drift_frame(self._histories)
+
+    @cached_property
+    def wild_nights(self) -> pd.DataFrame:
+        """A row for each night on which a workload lay far from its neighbours. These count for nothing else."""
+        return words.wild_frame(self._histories)
+
+    @cached_property
+    def latest(self) -> pd.DataFrame:
+        """A row for each workload: the newest boot against the boots since the last step before it."""
+        changes = [(timeline, timeline.latest) for timeline in self._histories.timelines if timeline.latest]
+        return words.frame(changes, no_cause=words.NOTHING)
+
+    @cached_property
+    def sentence(self) -> str:
+        """Each step with its cause and the experiment that would prove it, and then the newest boot."""
+        return "\n".join(words.sentences(self._histories))
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What a reader should know before quoting a figure, as sentences."""
+        return list(words.warnings(self._histories))
+
+    def regressions(self, *, by_ratio: bool = False, tolerance: float = 0.1) -> pd.DataFrame:
+        """Find what `--fail-on slower` trips on. Only the newest boot counts, and older steps never do.
+
+        Parameters
+        ----------
+        by_ratio, tolerance : optional
+            As for `Comparison.regressions`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The rows of `latest` that are slower. It is empty when the gate passes.
+
+        Raises
+        ------
+        SpectrebenchError
+            Where nothing is slower, but a test that ran on each of the last three nights is absent, has no firm
+            verdict, or may lose more than `tolerance`.
+
+        Examples
+        --------
+        >>> len(sb.history(sb.articles.example_history()).regressions())
+        0
+        """
+        histories = self._histories
+        names = {id(step): words.full_name(timeline, step.series) for timeline, step in histories.tonight}
+        absent = list(words.unaccounted_for(histories))
+        if not names and not absent:
+            raise InputError(
+                f"{gate_words.CANNOT_TELL} Nothing that ran tonight ran on an earlier night. Measure another."
+            )
+        outcome = histories.gate(tolerance, by_ratio)
+        slower = gate_words.slower_or_raise(outcome, lambda step: names[id(step)], tolerance, absent, words.more_nights)
+        shown = [step for timeline in histories.timelines if timeline.latest for step in timeline.latest.steps]
+        return self.latest[[any(step is one for one in slower) for step in shown]].reset_index(drop=True)
+
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        device: str | None = None,
+        title: str | None = None,
+        colours: Mapping[str, str] | None = None,
+    ) -> "Axes":
+        """Draw each workload by date, with the changes marked.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default a new figure.
+        device : str, optional
+            The host or device. By default the one with most nights.
+        title, colours : optional
+            As for `plots.history`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The chart.
+
+        Examples
+        --------
+        >>> ax = sb.history(sb.articles.example_history()).plot()
+        """
+        from spectrebench._compare.charts import style
+        from spectrebench._history import charts
+
+        return charts.by_date(self._histories.timelines, style.Canvas(ax, title, colours, device))
+
+    def __str__(self) -> str:
+        return "\n\n".join([*(table.text() for table in words.text_tables(self._histories)), printable(self.sentence)])
+
+    def __repr__(self) -> str:
+        return "\n".join([str(self), *(f"Warning: {printable(warning)}" for warning in self.warnings)])
+
+    def _repr_html_(self) -> str:
+        lines = "".join(f"<p>{html.escape(line)}</p>" for line in self.sentence.splitlines())
+        shown = "".join(table.html() for table in words.text_tables(self._histories))
+        return notebook_html(
+            f"{lines}{shown}<ul>{''.join(f'<li>{html.escape(text)}</li>' for text in self.warnings)}</ul>"
+        )
+
+
+def require_a_comparison(result: History) -> None:
+    if not any(timeline.has_compared for timeline in result._histories.timelines):
+        raise InputError("No test ran on two nights, so nothing could be compared. Measure another night.")
+
+
+def save_chart(result: History, path: PathLike) -> None:
+    """Write the chart of a history as PNG or SVG."""
+    from spectrebench._compare.charts import saving, style
+    from spectrebench._history import charts
+
+    saving.save(charts.by_date(result._histories.timelines, style.Canvas(detached=True)), path)
+
+
+def history(
+    measurements: pd.DataFrame | PathLike = "results",
+    *,
+    config: Names = None,
+    suite: Names = None,
+    host: Names = None,
+    since: Moment = None,
+    until: Moment = None,
+    margin: float = 0.02,
+    confidence: float = 0.95,
+    higher_is_better: bool | None = None,
+    decimal: str | None = None,
+    unit: str | None = None,
+    configs: str | Sequence[str] = (),
+    sheet: str | None = None,
+    column: Roles = None,
+    vary: str | Sequence[str] = (),
+) -> History:
+    """Follow each machine through its updates: find the steps in its results, and their causes.
+
+    Parameters
+    ----------
+    measurements : pandas.DataFrame or path, default "results"
+        A frame, a store or a file. It needs each value's `time`, or its `commit`.
+    config, suite, host, since, until, margin, confidence, higher_is_better : optional
+        As for `compare`.
+    decimal, unit, configs, sheet, column : optional
+        For a file, as for `read`.
+    vary : str or sequence of str, optional
+        Parameters, such as size, whose change is a step's cause. Any other that changes starts a new series.
+
+    Returns
+    -------
+    History
+        The steps, and the newest boot's verdict.
+
+    Examples
+    --------
+    >>> steps = sb.history(sb.articles.example_history()).steps
+    >>> steps.loc[steps["verdict"] == "slower", "cause"].iloc[0]
+    'microcode 0xc2 to 0xd6; IBPB became active'
+    """
+    thresholds = Thresholds(margin, confidence)
+    options = replace(TableOptions.of(decimal, unit, higher_is_better, configs, sheet, column), is_history=True)
+    selection = Selection.of(host, config, suite, since, until)
+    frame = measurements_at(measurements, options, replace(selection, keeps_undated=True))
+    complete = prepared(frame if "config" in frame else frame.assign(config="any"), higher_is_better)
+    return History(find_history(complete, thresholds, names_to_vary(as_list(vary), frame)))

@@ -1,0 +1,175 @@
+"""Reading every file of an import. Nothing is stored until all of them have been read."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from spectrebench._formats.detection import read_content
+from spectrebench._formats.options import TableOptions
+from spectrebench._formats.reading import Content
+from spectrebench._formats.tables import vocabulary
+from spectrebench._import.finding import Candidate, Paths, find_files
+from spectrebench._import.labelling import Labels, labelled, split_into_runs
+from spectrebench._import.layout import Layout, names_configs, suggest_layout
+from spectrebench._model.errors import FormatError, InputError, UnknownFormatError
+from spectrebench._model.files import MAX_FILE_BYTES, read_bytes
+from spectrebench._model.schema import from_json
+from spectrebench._model.words import listing, typed
+
+_NEEDS_A_UNIT = "bare numbers, which need --unit or a direction"
+# No drive differs from itself by this factor, from one run to the next.
+_OTHER_DRIVE = 2
+
+
+@dataclass(frozen=True)
+class ResultFile:
+    candidate: Candidate
+    data: bytes
+    content: Content
+    runs: list[pa.Table]
+
+
+@dataclass(frozen=True)
+class Collection:
+    files: list[ResultFile]
+    #: For each reason, the files that were skipped for it.
+    skipped: dict[str, list[str]]
+    #: The user's options that had no effect on any file.
+    unused: list[str]
+
+
+def collect(paths: Paths, layout_text: str | None, labels: Labels, options: TableOptions) -> Collection:
+    layout = Layout.parse(layout_text) if layout_text else None
+    if layout and (
+        twice := [
+            name for name in layout.names if name in ("config", "boot", "host", "device") and getattr(labels, name)
+        ]
+    ):
+        raise InputError(f"Both --{twice[0]} and the layout name the {twice[0]}. Leave one of them out.")
+    labels = replace(labels, layout_shares_boots=bool(layout and layout.shares_boots))
+    found = find_files(paths, layout)
+    contents = []
+    for candidate in found.candidates:
+        read = _read(candidate, labels, options)
+        if isinstance(read, _Skipped):
+            found.skipped.setdefault(read.reason, []).append(str(candidate.relative))
+        else:
+            contents.append((candidate, *read))
+    if not contents:
+        raise _nothing_to_read(found.skipped)
+    _require_configs([(candidate, content) for candidate, _, content in contents], labels)
+
+    files, used = [], set()
+    for candidate, data, content in contents:
+        try:
+            frame, used_labels = labelled(content, candidate, labels)
+            files.append(ResultFile(candidate, data, content, list(split_into_runs(frame))))
+        except InputError as error:
+            raise FormatError(f"{candidate.path}: {error}") from error
+        used |= used_labels | content.used
+    given = [name for name in ("config", "boot", "host", "device") if getattr(labels, name)]
+    given += [name for name in layout.names if name in ("config", "boot", "host", "device", "suite")] if layout else []
+    given += [name for name in ("decimal", "unit", "configs", "sheet") if getattr(options, name)]
+    given += ["higher_is_better"] if options.higher_is_better is not None else []
+    given += [f"column {heading}" for heading in options.columns]
+    return Collection(files, found.skipped, [name for name in given if name not in used])
+
+
+@dataclass(frozen=True)
+class _Skipped:
+    reason: str
+
+
+def _read(candidate: Candidate, labels: Labels, options: TableOptions) -> tuple[bytes, Content] | _Skipped:
+    if not candidate.is_named_as_table and candidate.path.stat().st_size > MAX_FILE_BYTES:
+        return _Skipped(f"larger than {MAX_FILE_BYTES // 2**20} MiB")
+    data = read_bytes(candidate.path)
+    config = candidate.from_path.get("config", labels.config)
+    workload = candidate.from_path.get("workload") or candidate.test_name(config)
+    try:
+        if candidate.may_be_skipped and data.startswith(b"#!"):
+            raise UnknownFormatError
+        content = read_content(data, replace(options, config=config, workload=workload), candidate.is_named_as_table)
+    except (FormatError, InputError) as error:
+        if candidate.may_be_skipped and isinstance(error, UnknownFormatError):
+            return _Skipped("not results")
+        if candidate.may_be_skipped and "higher is better" in str(error) and not re.search(rb"[a-zA-Z]", data):
+            return _Skipped(_NEEDS_A_UNIT)
+        raise FormatError(f"{candidate.path}: {error}") from error
+    return data, content
+
+
+def _nothing_to_read(skipped: dict[str, list[str]]) -> InputError:
+    if not skipped:
+        return InputError("There is no file to read. Name result files, or a folder that holds some.")
+    reasons = "; ".join(f"{reason}: {listing(names, 3)}" for reason, names in skipped.items())
+    return InputError(f"No file holds results that can be read. These were skipped as {reasons}.")
+
+
+class UnnamedConfigsError(InputError):
+    def __init__(self, evident_layout: str | None, message: str) -> None:
+        super().__init__(message)
+        self.evident_layout = evident_layout
+
+
+def _is_evident(layout: str, paths: list[str]) -> bool:
+    """Whether every path fits, and says nothing but a usual name of a config, and perhaps a numbered boot."""
+    parsed = Layout.parse(layout)
+    matches = [parsed.match(path) for path in paths]
+    configs = {match["config"] for match in matches if match}
+    is_usual = all(vocabulary.CONFIG_NAME.fullmatch(config) for config in configs)
+    return all(matches) and set(parsed.names) <= {"config", "boot"} and is_usual and len(configs) > 1
+
+
+def _require_configs(contents: list[tuple[Candidate, Content]], labels: Labels) -> None:
+    unnamed = [
+        candidate
+        for candidate, content in contents
+        if "config" not in candidate.from_path
+        and ("config" not in content.frame or content.frame["config"].isna().any())
+    ]
+    in_folders = [candidate.relative for candidate in unnamed if candidate.relative]
+    layout = suggest_layout(in_folders) if in_folders else None
+    advice = f"--layout {typed(layout)} (layout= in Python)"
+    if unnamed and not labels.config:
+        if layout:
+            raise UnnamedConfigsError(
+                layout if _is_evident(layout, in_folders) else None,
+                f"{unnamed[0].path} does not name its config. If the paths do, pass {advice}. "
+                "If all files are of one config, pass --config NAME.",
+            )
+        raise InputError(
+            f"{unnamed[0].path}: it does not name its config. Pass --config NAME (config= in Python), such as patched"
+            + (", or name the column that does with --column HEADING=config." if contents[0][1].is_table else ".")
+        )
+    if layout and names_configs(set(in_folders)):
+        raise InputError(
+            f"The paths seem to name several configs, as in {listing(in_folders, 2)}, and --config {labels.config} "
+            f"would pool them. Pass {advice} instead, or name the files of that config one by one."
+        )
+
+
+def refuse_mixed_drives(runs: list[tuple[str, pa.Table]]) -> None:
+    """CrystalDiskMark knows a drive only by its letter and size. `runs` pairs each run with where it is from."""
+    seen: dict[tuple[object, ...], list[tuple[str, float, str]]] = defaultdict(list)
+    for source, run in runs:
+        if run["tool"][0].as_py() in ("crystaldiskmark", "kdiskmark"):
+            columns = ["config", "host", "device", "workload", "parameters", "value", "labels"]
+            for *test, value, labels in zip(
+                *run.filter(run["primary"]).select(columns).to_pydict().values(), strict=True
+            ):
+                if test[2] is None or re.match(r"[A-Z]: ", test[2]):
+                    comment = re.sub(r"(?i)(run|boot|pass|#)\W*\d+", "", from_json(labels).get("comment", ""))
+                    seen[tuple(test)].append((source, value, comment.strip()))
+    for (config, *_), results in seen.items():
+        first_source, first_value, first_comment = results[0]
+        for source, value, comment in results[1:]:
+            comments_differ = first_comment and comment and first_comment != comment
+            if comments_differ or not 1 / _OTHER_DRIVE < value / first_value < _OTHER_DRIVE:
+                raise InputError(
+                    f"{first_source} and {source} seem to be from different drives, though both are under {config} "
+                    "with the same drive letter and size. "
+                    "Import each with --device NAME, or put {device} in a --layout."
+                )

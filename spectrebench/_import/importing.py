@@ -1,0 +1,173 @@
+"""Other tools' results as measurements, and into a store."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+
+from spectrebench._formats.options import Roles, TableOptions
+from spectrebench._import import account, admitting, saving
+from spectrebench._import.collecting import Collection, UnnamedConfigsError, collect
+from spectrebench._import.finding import Paths
+from spectrebench._import.labelling import Labels
+from spectrebench._model.errors import warn
+from spectrebench._model.files import PathLike
+from spectrebench._model.frames import to_frame
+from spectrebench._store.location import Store
+from spectrebench._store.reading import COMPACT_SCHEMA, with_plain_text
+from spectrebench._system.state import State
+from spectrebench._targets.probing import state_of
+
+
+def read(
+    paths: Paths,
+    *,
+    config: str | None = None,
+    boot: str | None = None,
+    host: str | None = None,
+    device: str | None = None,
+    system: PathLike | State | None = None,
+    decimal: str | None = None,
+    unit: str | None = None,
+    higher_is_better: bool | None = None,
+    layout: str | None = None,
+    configs: str | Sequence[str] = (),
+    sheet: str | None = None,
+    column: Roles = None,
+) -> pd.DataFrame:
+    """Read result files, or folders of them, without storing anything.
+
+    Each file is recognised by its content. A warning names whatever is left out.
+
+    Parameters
+    ----------
+    paths : path or list of paths
+        Files and folders.
+    config, boot, host, device : str, optional
+        These fill in what a file does not name itself. A boot that is named here belongs to its config alone.
+    system : path or State, optional
+        The machine's mitigation state, or anything that `probe` reads.
+    decimal : {".", ","}, optional
+        A table's decimal mark, where its numbers could be read either way.
+    unit : str, optional
+        The unit of values that name none.
+    higher_is_better : bool, optional
+        The direction, where the unit does not tell.
+    layout : str, optional
+        A glob for the paths inside a folder, such as ``{host}/{config}/{boot}/*.log``. It can also hold {device},
+        {suite}, {workload} and {repeat}. Any other name in braces is a parameter of the test.
+    configs : list of str, optional
+        The configs in a table, where that is not plain.
+    sheet : str, optional
+        A workbook's sheet, where several hold tables.
+    column : dict, optional
+        For some of a table's headings, the column's role: "value", "parameter", "commit", "ignore", or one of the
+        store's columns, such as "config" or "boot". It overrules any guess.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The measurements. Its `attrs["account"]` says in a few lines how the files were read.
+
+    Examples
+    --------
+    >>> sb.read("patched.txt", config="patched")["workload"].nunique()
+    4
+    """
+    options = TableOptions.of(decimal, unit, higher_is_better, configs, sheet, column)
+    labels = Labels(config, boot, host, device, state_of(system))
+    try:
+        collection = _collect(paths, layout, labels, options)
+    except UnnamedConfigsError as error:
+        if layout or not error.evident_layout:
+            raise
+        # Nothing is stored, so a plain guess that is said aloud can do no lasting harm.
+        warn(f"The configs are taken from the paths, as with layout={error.evident_layout!r}.")
+        collection = _collect(paths, error.evident_layout, labels, options)
+    runs = [run for _, runs in admitting.admit(collection.files).files for run in runs]
+    return _as_frame(Imported(runs, "\n".join(account.account(collection))))
+
+
+def import_files(
+    paths: Paths,
+    *,
+    store: PathLike = "results",
+    config: str | None = None,
+    boot: str | None = None,
+    host: str | None = None,
+    device: str | None = None,
+    system: PathLike | State | None = None,
+    decimal: str | None = None,
+    unit: str | None = None,
+    higher_is_better: bool | None = None,
+    layout: str | None = None,
+    configs: str | Sequence[str] = (),
+    sheet: str | None = None,
+    column: Roles = None,
+    replace: bool = False,
+    dry_run: bool = False,
+) -> pd.DataFrame:
+    """Read result files into a store.
+
+    An import is stored whole or not at all. What the store already holds is skipped, with a warning.
+
+    Parameters
+    ----------
+    paths : path or list of paths
+        Files and folders.
+    store : path or URI, default "results"
+        The store.
+    config, boot, host, device, system, decimal, unit, higher_is_better, layout, configs, sheet, column : optional
+        As for `read`.
+    replace : bool, default False
+        Let these values take the place of other stored ones for the same config, host, drive, test, and boot or
+        time. Without it, such a value stops the import.
+    dry_run : bool, default False
+        Store nothing. `attrs["account"]` then also says what became of each column.
+
+    Returns
+    -------
+    pandas.DataFrame
+        What was new to the store, as `read` gives it.
+
+    Examples
+    --------
+    >>> len(sb.import_files("patched.txt", config="patched"))
+    12
+    """
+    options = TableOptions.of(decimal, unit, higher_is_better, configs, sheet, column)
+    labels = Labels(config, boot, host, device, state_of(system))
+    return _as_frame(store_files(paths, Store(store), layout, labels, options, replace, dry_run))
+
+
+class Imported(NamedTuple):
+    runs: list[pa.Table]
+    #: A few lines on how the files were read.
+    account: str
+
+
+def store_files(
+    paths: Paths, store: Store, layout: str | None, labels: Labels, options: TableOptions, replace: bool, dry_run: bool
+) -> Imported:
+    """`import_files` without the frame, which for a large table takes more memory than the import."""
+    collection = _collect(paths, layout, labels, options)
+    admission = admitting.admit(collection.files, saving.stored_beside(store, collection.files), replace)
+    if dry_run:
+        new = [run for _, runs in admission.files for run in runs]
+        return Imported(new, "\n".join([*account.account(collection), *account.in_detail(collection, admission)]))
+    return Imported(saving.write(store, admission), "\n".join(account.account(collection)))
+
+
+def _collect(paths: Paths, layout: str | None, labels: Labels, options: TableOptions) -> Collection:
+    collection = collect(paths, layout, labels, options)
+    for caveat in account.caveats(collection):
+        warn(caveat)
+    return collection
+
+
+def _as_frame(imported: Imported) -> pd.DataFrame:
+    table = pa.concat_tables([COMPACT_SCHEMA.empty_table(), *imported.runs])
+    frame = to_frame(with_plain_text(table, except_for=("study",)))
+    frame.attrs["account"] = imported.account
+    return frame

@@ -1,0 +1,1 @@
+"""Which mitigations may safely go, and which are lacking: `recommend`."""

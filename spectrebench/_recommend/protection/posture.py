@@ -1,0 +1,189 @@
+"""A machine's state, read as the mode of each flaw's mitigation."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from spectrebench._recommend.protection import flaws, processors
+from spectrebench._recommend.protection.flaws import FLAWS, Flaw, Mode
+from spectrebench._recommend.protection.processors import Vendor
+from spectrebench._system.catalogue import FIRST_WITH_VECTORS
+from spectrebench._system.state import State, series_of
+from spectrebench._system.status import wording
+
+_SMT_SUFFIX = re.compile(
+    r"(?<!^mitigation) smt (vulnerable|disabled|mitigated|host state unknown|enabled with stibp protection)$"
+)
+_SPECTRE_V2 = re.compile(
+    r"(?P<spectre_v2>.*?)"
+    r"( (?P<ibpb>ibpb( conditional| always-on| disabled)?))?"
+    r"( ibrs_fw)?"
+    r"( (?P<stibp>stibp( conditional| always-on| forced| disabled)?))?"
+    r"( rsb filling)?"
+    r"( (?P<pbrsb>pbrsb-eibrs .*?))?"
+    r"( (?P<bhi>bhi .*?))?"
+    r"( - vulnerable module loaded)?"
+)
+
+
+@dataclass(frozen=True)
+class Posture:
+    """What the kernel does about each flaw. Off x86 it holds no modes."""
+
+    state: State
+    vendor: Vendor | None
+    modes: Mapping[str, Mode]
+    #: Whether sibling threads run. None is unknown.
+    smt: bool | None
+    is_guest: bool
+    #: The words of the kernel's command line. None where the state does not hold it.
+    words: tuple[str, ...] | None
+    #: The files that the state should hold, and does not: it was filtered or cut.
+    cut_out: tuple[str, ...] = ()
+
+    def is_in(self, flaw: str, *modes: str) -> bool:
+        return self.modes[flaw].name in modes
+
+    def with_mode(self, flaw: str, mode: str) -> "Posture":
+        return replace(self, modes={**self.modes, flaw: FLAWS[flaw].mode(mode)})
+
+    def asks(self, pattern: str) -> bool:
+        """Whether a word of the command line matches."""
+        return any(matches(pattern, word) for word in self.words or ())
+
+    def says(self, flaw: str, text: str) -> bool:
+        return text in " ".join(wording(self.state.vulnerabilities[flaw].text))
+
+    def is_older_than(self, series: tuple[int, int]) -> bool | None:
+        own = series_of(self.state)
+        return None if own is None else own < series
+
+    @property
+    def other_files(self) -> list[str]:
+        """The files that the model does not know, and that report anything but "Not affected"."""
+        lines = self.state.vulnerabilities.items()
+        return [name for name, line in lines if name not in self.modes and line.status != "not_affected"]
+
+
+def matches(pattern: str, word: str) -> bool:
+    """The kernel takes a dash in a parameter's name for an underscore, and drops quotes."""
+    key, equals, value = word.replace('"', "").partition("=")
+    return bool(re.fullmatch(pattern, key.replace("-", "_") + equals + value))
+
+
+def posture_of(state: State) -> Posture:
+    texts = " ".join(line.text for line in state.vulnerabilities.values())
+    kernel_part = f" {state.cmdline} ".partition(" -- ")[0]
+    vendor = processors.vendor_of(state)
+    posture = Posture(
+        state=state,
+        vendor=vendor,
+        modes={},
+        smt=_smt(state, texts),
+        is_guest=bool(
+            state.virtualised or "hypervisor" in state.cpu.flags or re.search("Host state|hypervisor", texts)
+        ),
+        words=None if state.cmdline is None else tuple(kernel_part.split()),
+    )
+    if vendor is None:
+        return posture
+    posture = replace(posture, modes=_reported_modes(state))
+    return _with_what_lines_hide(_with_unreported(_with_absent_fields(posture), vendor))
+
+
+def _smt(state: State, texts: str) -> bool | None:
+    if re.search(r"SMT (vulnerable|enabled|mitigated)|STIBP:? conditional", texts):
+        return True
+    if state.smt is None and "SMT disabled" in texts:
+        return False
+    # With STIBP on offer and IBPB in use, the kernel leaves STIBP out only where there can be no second thread.
+    spares_stibp = re.search(r"IBPB:? (conditional|always-on).*STIBP:? disabled", texts) and "stibp" in state.cpu.flags
+    if state.smt is None and spares_stibp and "no_cross_thread" not in (state.cmdline or "no_cross_thread"):
+        return False
+    return state.smt
+
+
+def _reported_modes(state: State) -> dict[str, Mode]:
+    texts = {name: " ".join(wording(line.text)) for name, line in state.vulnerabilities.items() if line.text}
+    reported = {name: _SMT_SUFFIX.sub("", text) for name, text in texts.items()}
+    if "spectre_v2" in texts and (fields := _SPECTRE_V2.fullmatch(texts["spectre_v2"])):
+        reported |= {name: text for name, text in fields.groupdict().items() if text}
+    return {name: flaw.read(reported[name]) for name, flaw in FLAWS.items() if name in reported}
+
+
+def _with_absent_fields(posture: Posture) -> Posture:
+    """Fill in the fields that the spectre_v2 line leaves out for a reason other than the kernel's age."""
+    modes, flags = dict(posture.modes), posture.state.cpu.flags
+    base = modes.get("spectre_v2", flaws.HIDDEN)
+    fields = [name for name, flaw in FLAWS.items() if flaw.is_field]
+    if base is flaws.IMMUNE:
+        return replace(posture, modes=dict.fromkeys(fields, base) | modes)
+    if base.name in ("hidden", "strange", "strange and open", "eibrs with ebpf", "lfence"):
+        hidden = [name for name in fields if name in ("ibpb", "stibp") or posture.vendor is not Vendor.AMD]
+        modes = dict.fromkeys(hidden, flaws.HIDDEN) | modes
+    if "ibpb" not in modes:
+        is_absent = "ibpb" not in flags if flags else "stibp" in modes
+        modes["ibpb"] = FLAWS["ibpb"].mode("absent" if is_absent else "hidden")
+    if "stibp" not in modes:
+        is_eibrs = base.name == "eibrs" and posture.vendor is not Vendor.AMD
+        is_idle = posture.smt is False and modes["ibpb"].runs
+        modes["stibp"] = FLAWS["stibp"].mode("eibrs" if is_eibrs else "conditional" if is_idle else "hidden")
+    elif modes["stibp"].name == "off" and (modes["ibpb"].name == "absent" if not flags else "stibp" not in flags):
+        modes["stibp"] = FLAWS["stibp"].mode("absent")
+    return replace(posture, modes=modes)
+
+
+def _with_unreported(posture: Posture, vendor: Vendor) -> Posture:
+    """Silence is not safety: a flaw with no line counts, unless the CPU cannot have it."""
+    absent = [flaw for name, flaw in FLAWS.items() if name not in posture.modes]
+    affected = {flaw: _has_flaw(flaw, posture, vendor) for flaw in absent}
+    cut_out = [flaw.name for flaw in absent if affected[flaw] is not False and _should_be_there(flaw, posture)]
+    # Only /proc/cpuinfo shows that the kernel does not know a flaw. A paste may just have been filtered.
+    is_whole = bool(posture.state.cpu.bugs) and not cut_out
+    modes = dict(posture.modes)
+    for flaw, has_it in affected.items():
+        if has_it is False:
+            modes[flaw.name] = flaws.IMMUNE
+        else:
+            modes[flaw.name] = flaws.NOT_IN_KERNEL if has_it and is_whole else flaws.UNREPORTED
+    return replace(posture, modes={name: modes[name] for name in FLAWS}, cut_out=tuple(cut_out))
+
+
+def _has_flaw(flaw: Flaw, posture: Posture, vendor: Vendor) -> bool | None:
+    cpu = posture.state.cpu
+    if (flaw.bug or flaw.name) in cpu.bugs:
+        return True
+    if flaw.name == "old_microcode":  # a report, and no flaw
+        return False
+    if flaw.is_field and vendor is not Vendor.AMD:
+        # PBRSB and BHI are flaws of eIBRS, which a guest may not be shown.
+        has_eibrs = "ibrs_enhanced" in cpu.flags or posture.says("spectre_v2", "enhanced")
+        return None if has_eibrs or (posture.is_guest and flaw.name == "bhi") else False
+    return processors.has_flaw(flaw.name, vendor, cpu, posture.is_guest)
+
+
+def _should_be_there(flaw: Flaw, posture: Posture) -> bool:
+    """Whether this kernel must know the flaw: it lists it, is new enough, or reports a later one."""
+    reported = [FLAWS[name].since for name in posture.state.vulnerabilities if name in FLAWS]
+    is_among_the_first = flaw.since == FLAWS["meltdown"].since
+    return (
+        (flaw.bug or flaw.name) in posture.state.cpu.bugs
+        or posture.is_older_than(flaw.since) is False
+        or is_among_the_first
+        or any(since > flaw.since for since in reported)
+    )
+
+
+def _with_what_lines_hide(posture: Posture) -> Posture:
+    if posture.is_in("meltdown", "immune") and "pti" in posture.state.cpu.flags:
+        posture = posture.with_mode("meltdown", "forced")
+    # The l1tf line says nothing of guests until kvm_intel is loaded.
+    if posture.is_in("l1tf", "before kvm loads") and _asks_for_no_flush(posture):
+        posture = posture.with_mode("l1tf", "no flush")
+    return posture
+
+
+def _asks_for_no_flush(posture: Posture) -> bool:
+    has_vectors = not posture.is_older_than(FIRST_WITH_VECTORS)
+    no_vector = has_vectors and posture.asks("mitigations=.*no_user_kernel.*") and posture.asks(".*,no_guest_host.*")
+    return no_vector or posture.asks("l1tf=off|mitigations=off.*|kvm_intel.vmentry_l1d_flush=never")

@@ -1,0 +1,185 @@
+"""What each state leaves open, how surely, and what would close it. Right answers are from the kernel's documents."""
+
+from dataclasses import replace
+
+import pytest
+from machines import machine
+
+from spectrebench._recommend.protection.exposure import Exposure, exposures
+from spectrebench._recommend.protection.flaws import EVERY_VECTOR, GUESTS, HOST, KERNEL, PEERS, THREADS, Cure
+from spectrebench._recommend.protection.posture import posture_of
+from spectrebench._recommend.protection.remedies import causes
+
+SRSO = "spec_rstack_overflow"
+PTE = "Mitigation: PTE Inversion"
+STIBP_OFF = (r"STIBP: [\w-]+", "STIBP: disabled")
+IBPB_OFF = ("IBPB: conditional", "IBPB: disabled")
+NO_STIBP = {"spectre_v2": STIBP_OFF, "cpuinfo": {" stibp": ""}}
+MODULE = ("$", " - vulnerable module loaded")
+
+
+def found_in(name, subject, posture_changes=(), **changes):
+    posture = replace(posture_of(machine(name, **changes)), **dict(posture_changes))
+    return [one for one in exposures(posture, EVERY_VECTOR) if one.subject == subject]
+
+
+def lack(vectors, cure, because="", rests_on=None):
+    return vectors, True, cure, because, rests_on
+
+
+def doubt(vectors, cure, because="", rests_on=None):
+    return vectors, False, cure, because, rests_on
+
+
+SHARED_CORE = lack(THREADS, Cure.SMT_OFF, "SMT is on")
+NEEDS_STIBP = (Cure.SETTING, "needs STIBP", "stibp")
+NEEDS_IBPB = (Cure.SETTING, "IBPB is disabled", "ibpb")
+UNREPORTED = doubt(HOST, Cure.WHOLE_STATE, "says nothing")
+
+
+@pytest.mark.parametrize(
+    ("name", "subject", "changes", "expected"),
+    [
+        ("skylake-6.1", "mds", {}, [SHARED_CORE]),
+        ("skylake-6.1", "mds", {"mds": ("SMT vulnerable", "SMT mitigated")}, []),
+        ("skylake-6.1", "mds", {"mds": "Vulnerable"}, [lack(EVERY_VECTOR, Cure.SETTING), SHARED_CORE]),
+        ("skylake-6.1", "mds", {"mds": "Vulnerable: new"}, [lack(EVERY_VECTOR, Cure.READING)]),
+        ("skylake-6.1", "mds", {"mds": "Mitigation: new"}, [doubt(EVERY_VECTOR, Cure.READING, "this wording")]),
+        ("skylake-6.1", "l1tf", {"l1tf": f"{PTE}; VMX: EPT disabled"}, []),
+        ("skylake-6.1", "l1tf", {"l1tf": f"{PTE}; VMX: flush not necessary"}, [SHARED_CORE]),
+        (
+            "skylake-6.1",
+            "l1tf",
+            {"l1tf": f"{PTE}; VMX: vulnerable"},
+            [lack(GUESTS, Cure.SETTING, "not flushed"), SHARED_CORE],
+        ),
+        (
+            "skylake-6.1",
+            "l1tf",
+            {"l1tf": PTE, "posture_changes": {"words": None}},
+            [doubt(GUESTS, Cure.WHOLE_STATE, "kvm_intel"), SHARED_CORE],
+        ),
+        ("skylake-6.1", "l1tf", {"posture_changes": {"words": None}}, [SHARED_CORE]),
+        (
+            "skylake-6.1",
+            "mds",
+            {"mds": "Vulnerable", "posture_changes": {"smt": False}},
+            [lack(EVERY_VECTOR - THREADS, Cure.SETTING)],
+        ),
+        (
+            "skylake-6.1",
+            "mds",
+            {"mds": "Vulnerable", "posture_changes": {"smt": None}},
+            [lack(EVERY_VECTOR - THREADS, Cure.SETTING)],
+        ),
+        (
+            "zen2-6.12",
+            "smt",
+            {"retbleed": "Vulnerable", "posture_changes": {"smt": None}},
+            [doubt(THREADS, Cure.WHOLE_STATE, "whether SMT")],
+        ),
+        ("zen2-6.12", "smt", {"spectre_v1": "Vulnerable", "posture_changes": {"smt": None}}, []),
+        (
+            "zen2-6.12",
+            "smt",
+            {"posture_changes": {"is_guest": True}},
+            [doubt(THREADS, Cure.HOST, "a guest cannot see")],
+        ),
+        ("zen2-6.12", "spectre_v1", {"spectre_v1": "Mitigation: __user pointer sanitization"}, []),
+        (
+            "skylake-6.1",
+            "spectre_v1",
+            {"spectre_v1": "Mitigation: __user pointer sanitization"},
+            [doubt(KERNEL, Cure.KERNEL, "swapgs")],
+        ),
+        ("zen5-6.14", SRSO, {SRSO: "Mitigation: Reduced Speculation"}, []),
+        ("icelake-6.12-its-vmexit", "vmscape", {"vmscape": "Vulnerable", "smt": False}, [lack(HOST, Cure.SETTING)]),
+        ("zen2-6.12", "spectre_v2", {"spectre_v2": MODULE}, [lack(KERNEL | HOST, Cure.MODULE, "a module")]),
+        (
+            "skylake-6.1",
+            "spectre_v2",
+            {"spectre_v2": ("BHI: Not affected", "BHI: Retpoline - vulnerable module loaded")},
+            [lack(KERNEL | HOST, Cure.MODULE, "a module")],
+        ),
+        *(
+            ("zen2-6.12", "retbleed", {"retbleed": f"Mitigation: {mode}"} | changes, [expected])
+            for mode in ("untrained return thunk", "IBPB")
+            for changes, expected in (
+                (NO_STIBP, lack(THREADS, Cure.SMT_OFF, "offers no STIBP")),
+                ({"spectre_v2": STIBP_OFF}, lack(KERNEL | HOST | THREADS, *NEEDS_STIBP)),
+            )
+        ),
+        ("zen3-6.12", "vmscape", {"spectre_v2": STIBP_OFF}, [lack(HOST, *NEEDS_STIBP)]),
+        (
+            "zen3-6.12",
+            "vmscape",
+            {"spectre_v2": STIBP_OFF, "posture_changes": {"smt": None}},
+            [doubt(HOST, *NEEDS_STIBP)],
+        ),
+        ("zen3-6.12", "vmscape", {"spectre_v2": STIBP_OFF, "vmscape": "Not affected"}, []),
+        ("zen3-6.12", "vmscape", {"spectre_v2": STIBP_OFF, "vmscape": None}, [UNREPORTED, doubt(HOST, *NEEDS_STIBP)]),
+        ("zen3-6.12", "vmscape", {"spectre_v2": IBPB_OFF}, [lack(HOST, *NEEDS_IBPB)]),
+        ("zen3-6.12", "vmscape", {"spectre_v2": IBPB_OFF, "vmscape": None}, [UNREPORTED, doubt(HOST, *NEEDS_IBPB)]),
+        ("zen3-6.12", "ibpb", {"spectre_v2": IBPB_OFF, "vmscape": None}, [lack(PEERS, Cure.SETTING)]),
+        (
+            "zen3-6.12",
+            "vmscape",
+            {"vmscape": None, "cpuinfo": {"bugs.*": ""}},
+            [doubt(HOST, Cure.KERNEL, "says nothing")],
+        ),
+        ("zen3-6.12", "state", {"vmscape": None}, [doubt(EVERY_VECTOR, Cure.WHOLE_STATE, "filtered or cut")]),
+        ("zen3-6.12", "novel", {"novel": "Vulnerable"}, [doubt(EVERY_VECTOR, Cure.READING, "does not know")]),
+        ("power9-6.12", "architecture", {}, [doubt(EVERY_VECTOR, Cure.READING, "x86 alone")]),
+        (
+            "power9-6.12",
+            "novel",
+            {"novel": "Vulnerable: Unprivileged eBPF enabled"},
+            [lack(EVERY_VECTOR, Cure.EBPF_OFF)],
+        ),
+        ("power9-6.12", "novel", {"novel": "Mitigation: CSV2, but not BHB"}, [lack(EVERY_VECTOR, Cure.SETTING)]),
+        ("power9-6.12", "novel", {"novel": "Mitigation: disabled via prctl"}, []),
+        ("power9-6.12", "novel", {"novel": "Unknown"}, [doubt(EVERY_VECTOR, Cure.SETTING)]),
+    ],
+)
+def test_what_is_open_and_what_would_close_it(name, subject, changes, expected):
+    found = found_in(name, subject, **changes)
+    assert len(found) == len(expected), found
+    for one, (vectors, is_certain, cure, because, rests_on) in zip(found, expected, strict=True):
+        assert one == Exposure(subject, vectors, is_certain, cure, one.because, rests_on) and because in one.because
+
+
+@pytest.mark.parametrize(
+    ("name", "flaw", "vectors", "cmdline", "changes", "at_fault"),
+    [
+        ("zen2-6.12", "retbleed", KERNEL, "auto,no_user_kernel", {}, []),
+        ("zen2-6.12", "retbleed", KERNEL, "auto,no_user_kernel,no_guest_host,no_cross_thread", {}, ["no_user_kernel"]),
+        (
+            "zen2-6.12",
+            "retbleed",
+            THREADS,
+            "auto,no_user_kernel,no_guest_host",
+            {},
+            ["no_user_kernel", "no_guest_host"],
+        ),
+        ("zen2-6.12", "stibp", THREADS, "auto,no_cross_thread", {}, ["no_cross_thread"]),
+        *(
+            ("zen3-6.12", flaw, KERNEL, f"auto,{off}", {}, at_fault)
+            for flaw in ("tsa", "bhi", SRSO)
+            for off, at_fault in (("no_user_kernel,no_user_user", ["no_user_kernel"]), ("no_guest_host", []))
+        ),
+        # A kernel that is too old for the vectors ignores them, unless nothing else explains the lack.
+        ("zen2-6.12", "vmscape", HOST, "auto,no_guest_host vmscape=off", {"vmscape": "Vulnerable"}, ["vmscape=off"]),
+        (
+            "zen2-6.12",
+            "vmscape",
+            HOST,
+            "auto,no_guest_host vmscape=off",
+            {"vmscape": "Vulnerable", "kernel": "6.17"},
+            ["vmscape=off", "no_guest_host"],
+        ),
+        ("power9-6.12", "novel", HOST, "auto,no_guest_host", {}, []),
+    ],
+)
+def test_only_the_vectors_that_turned_a_mitigation_off_are_at_fault(name, flaw, vectors, cmdline, changes, at_fault):
+    posture = posture_of(machine(name, cmdline=f"mitigations={cmdline}", **changes))
+    assert causes(Exposure(flaw, vectors, True, Cure.SETTING), posture) == at_fault
