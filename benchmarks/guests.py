@@ -17,8 +17,8 @@ import pandas as pd
 import spectrebench as sb
 from spectrebench._compare.comparison import analysis_of
 from spectrebench._compare.sorting.machine import recorded_states
+from spectrebench._recommend.protection.machine import protection_of
 from spectrebench._recommend.protection.parameters import after_reboot
-from spectrebench._recommend.protection.posture import posture_of
 
 CACHE = Path(__file__).parent.parent / ".cache"
 OLD_KERNEL, KERNEL, NEW_KERNEL = (CACHE / name / "vmlinuz" for name in ("old-kernel", "kernel", "new-kernel"))
@@ -52,7 +52,7 @@ def surprises(kernel, cpu, protected_sets):
     found = {}
     for cmdline, state in boot_and_probe({line: line for line in cmdlines}, kernel, cpu).items():
         if cmdline in cmdlines:
-            foretold, booted = after_reboot(posture_of(default), cmdline.split()).modes, posture_of(state).modes
+            foretold, booted = after_reboot(protection_of(default), cmdline.split()).modes, protection_of(state).modes
             differing = [flaw for flaw in booted if booted[flaw] != foretold[flaw]]
             found |= {(cmdline, flaw): (foretold[flaw].name, booted[flaw].name) for flaw in differing}
             before, after = (sb.recommend(protect=cmdlines[cmdline] or "none", system=one) for one in (default, state))

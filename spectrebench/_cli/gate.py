@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Trip(StrEnum):
+class FailOnSlower(StrEnum):
     slower = "slower"
 
 
-FailOn = Annotated[Trip | None, Option(help="Exit 1 on this verdict, and 2 if it cannot tell.")]
+FailOn = Annotated[FailOnSlower | None, Option(help="Exit 1 on this verdict, and 2 if it cannot tell.")]
 ByRatio = Annotated[
     bool, Option("--by-ratio", help="Let --fail-on judge what is undecided by its ratio and the margin.")
 ]

@@ -10,7 +10,7 @@ from spectrebench._cli.shared import Hosts, System, optional_names, tell
 from spectrebench._model.errors import InputError
 
 
-class Gate(StrEnum):
+class FailOnExposed(StrEnum):
     exposed = "exposed"
 
 
@@ -24,7 +24,7 @@ def recommend(
     host: Hosts = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     fail_on: Annotated[
-        Gate | None, Option(help="Exit 1 if a needed protection is lacking, and 2 if that is unknown.")
+        FailOnExposed | None, Option(help="Exit 1 if a needed protection is lacking, and 2 if that is unknown.")
     ] = None,
 ) -> None:
     """Say which mitigations may safely go. Nothing is changed."""

@@ -47,11 +47,11 @@ def import_files(
     """Store results from fio, CrystalDiskMark, pgbench and other tools, or from your own table."""
     from spectrebench._formats.options import TableOptions
     from spectrebench._import.importing import store_files
-    from spectrebench._import.labelling import Labels
+    from spectrebench._import.labelling import FileLabels
     from spectrebench._store import location
     from spectrebench._targets.probing import state_of
 
-    labels = Labels(config, boot, host, device, state_of(system))
+    labels = FileLabels(config, boot, host, device, state_of(system))
     options = TableOptions.of(decimal, unit, higher_is_better, names(configs), sheet, column)
     imported = store_files(files, location.Store(store), layout, labels, options, replace, dry_run)
     values = counted(sum(map(len, imported.runs)), "new value")

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
-from spectrebench._compare.answer.choosing import Answer, choose
-from spectrebench._compare.answer.lines import Line, lines_of_a_screening, lines_of_configs
+from spectrebench._compare.answer.leading import Answer, choose
 from spectrebench._compare.answer.sides import Sides, describe_sides
+from spectrebench._compare.answer.work_results import WorkResult, lines_of_a_screening, lines_of_configs
 from spectrebench._compare.causes.attribution import Effect
 from spectrebench._compare.causes.design import find_design
 from spectrebench._compare.causes.effects import Effects, find_effects
@@ -17,7 +17,7 @@ from spectrebench._compare.causes.follow_up import FollowUp, follow_up
 from spectrebench._compare.causes.shares import Share, find_shares, total_costs
 from spectrebench._compare.caveats.collecting import VOIDING, Caveat, IncompleteSummary, MeasuredApart, find_caveats
 from spectrebench._compare.caveats.fairness import Fairness, SameState, examine
-from spectrebench._compare.judging.precision import Reach, WayForward, reach_of, way_forward
+from spectrebench._compare.judging.precision import DetectableLoss, SampleSize, detectable_loss, sample_size
 from spectrebench._compare.judging.results import Analysis, Summary
 from spectrebench._compare.sorting.groups import Group
 from spectrebench._model.errors import InputError
@@ -67,7 +67,7 @@ class Findings:
         return self
 
     @cached_property
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[WorkResult]:
         if self.effects and self.is_screening:
             return lines_of_a_screening(self.analysis, self.effects.design, self.mitigations, self.totals)
         return lines_of_configs(self.analysis)
@@ -157,17 +157,17 @@ class Findings:
         return follow_up(self.analysis, self.effects) if self.effects else None
 
     @cached_property
-    def reaches(self) -> list[Reach]:
+    def reaches(self) -> list[DetectableLoss]:
         """For each summary that is firm and undecided, what more boots would show."""
         summaries = self.analysis.summaries
         return [
-            reach_of(self.analysis, one)
+            detectable_loss(self.analysis, one)
             for one in summaries
             if one.finding.is_firm and not one.finding.verdict.is_decided
         ]
 
-    def way_forward(self, summary: Summary) -> WayForward:
-        return way_forward(self.analysis, summary)
+    def sample_size(self, summary: Summary) -> SampleSize:
+        return sample_size(self.analysis, summary)
 
     @property
     def most_in_doubt(self) -> Summary | None:

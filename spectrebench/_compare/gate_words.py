@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from spectrebench._compare.judging.gate import Absence, Gate, Judged
+from spectrebench._compare.judging.gate import Absence, GateResult, Judged
 from spectrebench._compare.judging.precision import MOST_ADVISED
 from spectrebench._compare.judging.results import Analysis
 from spectrebench._compare.view import phrases
@@ -28,7 +28,11 @@ def more_boots(finding: Finding, count: int) -> str:
 
 
 def slower_or_raise(
-    gate: Gate[Judged], name: Callable[[Judged], str], tolerance: float, absent: Sequence[str], more: More = more_boots
+    gate: GateResult[Judged],
+    name: Callable[[Judged], str],
+    tolerance: float,
+    absent: Sequence[str],
+    more: More = more_boots,
 ) -> list[Judged]:
     """What is slower. Where nothing is and the gate cannot pass, raise an error that says what would settle it."""
     if gate.slower:
@@ -56,7 +60,7 @@ def absences(analysis: Analysis, found: Sequence[Absence]) -> list[str]:
     ]
 
 
-def _unjudged(gate: Gate[Judged], name: Callable[[Judged], str]) -> Iterator[str]:
+def _unjudged(gate: GateResult[Judged], name: Callable[[Judged], str]) -> Iterator[str]:
     names: dict[str, list[str]] = defaultdict(list)
     for result in gate.unjudged:
         names[_why_unjudged(result.finding)].append(name(result))
@@ -76,7 +80,7 @@ def _why_unjudged(finding: Finding) -> str:
     return f"{reason}. Measure more boots, three at least, {_BY_RATIO}"
 
 
-def _too_wide(gate: Gate[Judged], name: Callable[[Judged], str], tolerance: float, more: More) -> Iterator[str]:
+def _too_wide(gate: GateResult[Judged], name: Callable[[Judged], str], tolerance: float, more: More) -> Iterator[str]:
     if not gate.doubtful:
         return
     worst_first = sorted(gate.doubtful, key=lambda pair: pair[0].finding.ci_low)

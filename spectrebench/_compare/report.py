@@ -5,7 +5,7 @@ from pathlib import Path
 from spectrebench._compare.charts import absolute, saving
 from spectrebench._compare.charts.style import Canvas
 from spectrebench._compare.comparison import Comparison, findings_of, labels_of
-from spectrebench._compare.forms import report_charts
+from spectrebench._compare.forms import pictures as report_charts
 from spectrebench._compare.forms.page import page
 from spectrebench._compare.forms.renaming import renamed
 from spectrebench._compare.judging.levels import levels_for_each_unit

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from spectrebench._formats.reading import Reading, json_documents
-from spectrebench._formats.typed_commands import Typed
+from spectrebench._formats.typed_commands import CommandOptions
 from spectrebench._model.errors import FormatError
 
-TYPED = Typed(
+TYPED = CommandOptions(
     "iperf3",
     {"length": "-l|--length", "bitrate": "-b|--bitrate|--bandwidth", "window": "-w|--window", "mss": "-M|--set-mss"},
     {"zerocopy": "-Z|--zerocopy"},

@@ -3,12 +3,12 @@
 import re
 
 from spectrebench._formats.reading import Reading
-from spectrebench._formats.typed_commands import Typed
+from spectrebench._formats.typed_commands import CommandOptions
 from spectrebench._model.errors import FormatError
 
 #: perf counts round trips through a pipe, and each switches to the other process and back.
 SWITCHES_A_ROUND_TRIP = 2
-TYPED = Typed(
+TYPED = CommandOptions(
     "perf",
     {"loops": r"messaging(?: \S+)*? (?:-l|--nr_loops)"},
     {"through_pipes": "-p|--pipe", "nonblocking": "-n|--nonblocking"},

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Fate(Enum):
+class Usage(Enum):
     """What became of some of a file's numbers."""
 
     MEASURED = "measured"
@@ -34,11 +34,11 @@ class Fate(Enum):
     TEXT = "text"
 
 
-class Entry(NamedTuple):
+class LedgerLine(NamedTuple):
     """One line of a file's ledger."""
 
     what: str
-    fate: Fate
+    usage: Usage
     meaning: str
 
 
@@ -53,13 +53,13 @@ class Content:
     #: A table's columns that tell tests apart, and those that were kept and do not.
     parameters: list[str] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
-    ledger: list[Entry] = field(default_factory=list)
+    ledger: list[LedgerLine] = field(default_factory=list)
     #: The `TableOptions` that had any bearing on it. Each of its `columns` counts by its heading.
     used: frozenset[str] = frozenset()
 
     @property
     def left_out(self) -> list[str]:
-        return [f"{entry.what} ({entry.meaning})" for entry in self.ledger if entry.fate is Fate.LEFT_OUT]
+        return [f"{entry.what} ({entry.meaning})" for entry in self.ledger if entry.usage is Usage.LEFT_OUT]
 
 
 @dataclass

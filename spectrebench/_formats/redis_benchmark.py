@@ -3,10 +3,10 @@
 import re
 
 from spectrebench._formats.reading import Reading, csv_records
-from spectrebench._formats.typed_commands import Typed
+from spectrebench._formats.typed_commands import CommandOptions
 from spectrebench._model.errors import FormatError
 
-TYPED = Typed(
+TYPED = CommandOptions(
     "redis-benchmark", {"pipeline": "-P", "clients": "-c", "payload": "-d", "keyspace": "-r", "keep_alive": "-k"}
 )
 _CSV_HEADER = re.compile(r'(?i)test[" ]*[,;\t][" ]*rps\b|\brps[" ]*[,;\t][" ]*test\b')

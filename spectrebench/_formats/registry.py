@@ -26,7 +26,7 @@ from spectrebench._formats import (
     wrk,
 )
 from spectrebench._formats.reading import Reading
-from spectrebench._formats.typed_commands import Typed
+from spectrebench._formats.typed_commands import CommandOptions
 from spectrebench._model.errors import FormatError
 
 
@@ -73,7 +73,7 @@ def formats_in(text: str) -> list[str]:
 
 
 def _read_each_run(reader: Reader, text: str) -> list[Reading]:
-    typed: Typed | None = getattr(reader, "TYPED", None)
+    typed: CommandOptions | None = getattr(reader, "TYPED", None)
     runs = [run for run in typed.runs(text) if reader.recognises(run[0])] if typed else []
     whole = reader.read(text)  # which also finds a failure between two reports
     if not any(parameters for _, parameters in runs) and len(runs) < 2:

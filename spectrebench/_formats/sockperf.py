@@ -3,10 +3,10 @@
 import re
 
 from spectrebench._formats.reading import Reading
-from spectrebench._formats.typed_commands import Typed
+from spectrebench._formats.typed_commands import CommandOptions
 from spectrebench._model.errors import FormatError
 
-TYPED = Typed("sockperf", {"message": "-m|--msg-size", "burst": "-b|--burst", "messages_a_second": "--mps"})
+TYPED = CommandOptions("sockperf", {"message": "-m|--msg-size", "burst": "-b|--burst", "messages_a_second": "--mps"})
 _ENDS = ("[Total Run]", "Message Rate is")
 # In a ping-pong each message waits for the answer to the last, so the round trips fill the time.
 _LEAST_BUSY = 0.5

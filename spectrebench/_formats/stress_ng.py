@@ -3,10 +3,10 @@
 import re
 
 from spectrebench._formats.reading import Reading
-from spectrebench._formats.typed_commands import Typed
+from spectrebench._formats.typed_commands import CommandOptions
 from spectrebench._model.errors import FormatError
 
-TYPED = Typed("stress-ng", {"method": r"--\w+-method", "bytes": r"--\w+-bytes", "load": "-l|--cpu-load"})
+TYPED = CommandOptions("stress-ng", {"method": r"--\w+-method", "bytes": r"--\w+-bytes", "load": "-l|--cpu-load"})
 # Stressor, operations, real, user and system time, and operations a second of real time.
 _ROW = re.compile(r"stress-ng: \w+: +\[(\d+)\] ([\w-]+) +(\d+)(?: +[\d.]+){3} +([\d.]+) +[\d.]+")
 _WORKERS = re.compile(r"\[(\d+)\] dispatching hogs: (.*)")

@@ -3,11 +3,13 @@
 import re
 
 from spectrebench._formats.reading import Reading
-from spectrebench._formats.typed_commands import PROMPT, Typed
+from spectrebench._formats.typed_commands import PROMPT, CommandOptions
 from spectrebench._model.errors import FormatError
 
 _UNSEEN = ("memory-access-mode", "thread-yields", "thread-locks", "mutex-num", "mutex-locks", "mutex-loops", "tables")
-TYPED = Typed("sysbench", {name.replace("-", "_"): f"--{name}" for name in (*_UNSEEN, "table-size", "rand-type")})
+TYPED = CommandOptions(
+    "sysbench", {name.replace("-", "_"): f"--{name}" for name in (*_UNSEEN, "table-size", "rand-type")}
+)
 _BANNER = re.compile(r"sysbench (\d+\.\d[\w.]*)")
 _REPORT = re.compile("General statistics:|SQL statistics:|Test execution summary:| thds: ")
 # Each test: its primary metric, and where its figure stands.

@@ -9,7 +9,7 @@ PROMPT = r"^[ \t]*(?:\S{0,80}[$#%>]|\[[^\]\n]{0,80}\][$#]|\++) +"
 
 
 @dataclass(frozen=True)
-class Typed:
+class CommandOptions:
     """How a tool is started."""
 
     program: str

@@ -3,11 +3,11 @@
 import re
 
 from spectrebench._formats.reading import Reading
-from spectrebench._formats.typed_commands import Typed
+from spectrebench._formats.typed_commands import CommandOptions
 from spectrebench._model import units
 from spectrebench._model.errors import FormatError
 
-TYPED = Typed("wrk", {"script": "-s|--script", "header": "-H|--header", "rate": "-R|--rate"})
+TYPED = CommandOptions("wrk", {"script": "-s|--script", "header": "-H|--header", "rate": "-R|--rate"})
 _START = re.compile(r"Running (\w+) test @ (\S+)\s+(\d+) threads and (\d+) connections")
 _TIME = r"([\d.]+)(us|ms|s|m)\b"
 _TOLERATED_FAILURES = 0.01

@@ -13,7 +13,7 @@ from spectrebench._compare.charts.relative import labelled_rows
 from spectrebench._compare.charts.style import Canvas
 from spectrebench._compare.judging.compare import DEFAULT_BY
 from spectrebench._compare.judging.results import Analysis
-from spectrebench._compare.view.names import readable
+from spectrebench._compare.view.titles import readable
 from spectrebench._history import words
 from spectrebench._history.timelines import Timeline
 from spectrebench._model.words import joined

@@ -9,13 +9,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from spectrebench._compare.judging.gate import Gate, apply_gate
+from spectrebench._compare.judging.gate import GateResult, apply_gate
 from spectrebench._compare.sorting.groups import Group, find_groups
 from spectrebench._compare.sorting.samples import epoch_seconds
 from spectrebench._compare.sorting.series import Pooling, Series
 from spectrebench._history import nightly
 from spectrebench._history.changepoints import SHORTEST_LEVEL
-from spectrebench._history.course import RECORDED_SHARE, Course, Track, follow, newest_against
 from spectrebench._history.nights import (
     Night,
     Undated,
@@ -25,10 +24,11 @@ from spectrebench._history.nights import (
     with_nights,
 )
 from spectrebench._history.tonight import Schedule
+from spectrebench._history.trend import RECORDED_SHARE, Track, Trend, follow, newest_against
 from spectrebench._model.arrays import Bools, Floats
 from spectrebench._model.errors import InputError
+from spectrebench._model.experiment_record import read_experiment_record
 from spectrebench._model.frames import factorize
-from spectrebench._model.study import read_study
 from spectrebench._model.verdicts import Basis, Reason
 from spectrebench._stats.inference import Estimate, Finding, Thresholds, judge
 from spectrebench._system.state import Facts, differences
@@ -160,7 +160,7 @@ class Histories:
         judged = {id(step.series) for _, step in self.tonight}
         return [(timeline, series) for timeline, series in self.expected if id(series) not in judged]
 
-    def gate(self, tolerance: float, by_ratio: bool) -> Gate[SeriesStep]:
+    def gate(self, tolerance: float, by_ratio: bool) -> GateResult[SeriesStep]:
         """A gate must judge something. Where nothing has run regularly, that is all that ran tonight."""
         expected = {id(series) for _, series in self.expected}
         return apply_gate(
@@ -175,7 +175,7 @@ class Histories:
 def find_history(frame: pd.DataFrame, thresholds: Thresholds, vary: frozenset[str] = frozenset()) -> Histories:
     """`frame` is `prepared`. A parameter in `vary` is a cause of steps, where another would start a new series."""
     codes, studies = factorize(frame, "study")
-    of_experiments = np.array([read_study(text).plan is not None for text in studies])[codes]
+    of_experiments = np.array([read_experiment_record(text).plan is not None for text in studies])[codes]
     left_out = 0
     if frame["config"][of_experiments].nunique() > 1:
         if of_experiments.all():
@@ -212,14 +212,14 @@ def _timeline(group: Group, thresholds: Thresholds, is_dated: bool) -> Timeline:
     attempted = group.attempted[:, order]
     causes = _recorded_changes(nights)
     tracks = _tracks(group.series, nights, logs)
-    courses = {
+    trends = {
         index: follow(track, sorted(causes), thresholds, len(tracks))
         for index, track in enumerate(tracks)
         if len(track)
     }
     runs = [group.began[order][row] for row in attempted]
     latest = _latest(group, nights, tracks, attempted, Schedule.of(runs), causes, thresholds)
-    correlation = float(np.median([course.correlation for course in courses.values()] or [0]))
+    correlation = float(np.median([trend.correlation for trend in trends.values()] or [0]))
     boots = [night.boot for night in nights if night.boot is not None]
     return Timeline(
         group=group,
@@ -227,16 +227,16 @@ def _timeline(group: Group, thresholds: Thresholds, is_dated: bool) -> Timeline:
         nights=nights,
         log_performance=logs,
         runs=runs,
-        changes=_changes(group.series, nights, courses, causes, thresholds),
+        changes=_changes(group.series, nights, trends, causes, thresholds),
         drifts=[
             SteadyDrift(group.series[index], nights[slope.first].time, nights[slope.last].time, slope.finding)
-            for index, course in courses.items()
-            for slope in course.slopes
+            for index, trend in trends.items()
+            for slope in trend.slopes
         ],
         wild=[
             WildNight(group.series[index], position, nights[position].time, math.exp(distance))
-            for index, course in courses.items()
-            for position, distance in course.wild.items()
+            for index, trend in trends.items()
+            for position, distance in trend.wild.items()
             if latest is None or position < latest.position  # the newest boot may be the start of a step
         ],
         latest=latest,
@@ -286,17 +286,15 @@ def _recorded_changes(nights: list[Night]) -> dict[int, Cause]:
 def _changes(
     series: list[Series],
     nights: list[Night],
-    courses: dict[int, Course],
+    trends: dict[int, Trend],
     causes: dict[int, Cause],
     thresholds: Thresholds,
 ) -> list[Change]:
     steps: dict[int, list[SeriesStep]] = {position: [] for position in causes}
-    for index, course in courses.items():
-        for position, finding in course.found.items():
+    for index, trend in trends.items():
+        for position, finding in trend.found.items():
             steps.setdefault(position, []).append(SeriesStep(series[index], finding))
-    recorded = [
-        (position, index, one) for index, course in courses.items() for position, one in course.recorded.items()
-    ]
+    recorded = [(position, index, one) for index, trend in trends.items() for position, one in trend.recorded.items()]
     findings = judge([estimate for *_, estimate in recorded], thresholds, p_factor=1 / RECORDED_SHARE)
     for (position, index, _), finding in zip(recorded, findings, strict=True):
         steps[position].append(SeriesStep(series[index], finding))
@@ -330,8 +328,8 @@ def _latest(
         if bar := _why_no_figure(group, index, nights[last], last in newest.positions, len(earlier) > 0):
             estimates[index] = _NO_ESTIMATE.without_ratio(bar)
         else:
-            course = follow(earlier, [position for position in causes if position < start], thresholds, len(tracks))
-            estimates[index] = newest_against(course, newest)
+            trend = follow(earlier, [position for position in causes if position < start], thresholds, len(tracks))
+            estimates[index] = newest_against(trend, newest)
     if not estimates:
         return None
     findings = judge(list(estimates.values()), thresholds)
@@ -362,7 +360,7 @@ def _start_of_boot(nights: list[Night], last: int, causes: dict[int, Cause]) -> 
 
 def spans_days(frame: pd.DataFrame) -> bool:
     """Whether measurements are a series of nights, rather than one sitting or an experiment."""
-    if "time" not in frame or any(read_study(text).plan for text in factorize(frame, "study")[1]):
+    if "time" not in frame or any(read_experiment_record(text).plan for text in factorize(frame, "study")[1]):
         return False
     seconds = epoch_seconds(frame["time"])
     return len(np.unique(seconds[~np.isnan(seconds)] // 86400)) > 2

@@ -75,7 +75,7 @@ def account(collection: "Collection") -> list[str]:
 def in_detail(collection: "Collection", admission: "Admission") -> Iterator[str]:
     """Each table's ledger, and the first value of each test as it would be stored."""
     for file in (file for file in collection.files[:_MOST_SHOWN] if file.content.ledger):
-        entries = [(entry.what, entry.fate.value, entry.meaning) for entry in file.content.ledger]
+        entries = [(entry.what, entry.usage.value, entry.meaning) for entry in file.content.ledger]
         yield f"\n{TextTable(('what', 'becomes', 'as'), entries, str(file.candidate.path)).text()}"
     firsts: dict[tuple[object, ...], list[str]] = {}
     for run in (run for file in collection.files for run in file.runs):

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from spectrebench._import.collecting import ResultFile, refuse_mixed_drives
 from spectrebench._import.copies import SeenRuns
 from spectrebench._import.duplicates import Conflict, Matching, Value
-from spectrebench._import.keys import Run, stored_runs, with_run_id
+from spectrebench._import.keys import ImportedRun, stored_runs, with_run_id
 from spectrebench._model.arrays import Bools
 from spectrebench._model.errors import InputError, warn
 from spectrebench._model.words import counted, joined, listing
@@ -22,7 +22,7 @@ class Admission:
     #: Each file, with those of its runs that hold anything new.
     files: list[tuple[ResultFile, list[pa.Table]]]
     #: Each stored run that loses values, with the rows that it keeps.
-    replaced: dict[Run, Bools]
+    replaced: dict[ImportedRun, Bools]
 
 
 def admit(files: list[ResultFile], stored: pa.Table | None = None, replace: bool = False) -> Admission:
@@ -34,7 +34,7 @@ def admit(files: list[ResultFile], stored: pa.Table | None = None, replace: bool
     same_config = [(f"the stored run {run.origin}", run.table) for run in earlier if run.first("config") in configs]
     refuse_mixed_drives([*same_config, *((run.origin, run.table) for run in incoming)])
 
-    kept: dict[Run, Bools] = {}
+    kept: dict[ImportedRun, Bools] = {}
     copies, look_alikes = _find_copies(incoming, earlier)
     for run, original in list(copies.items()) if replace else []:
         if original in earlier:
@@ -54,14 +54,14 @@ def admit(files: list[ResultFile], stored: pa.Table | None = None, replace: bool
     )
 
 
-def _incoming(file: ResultFile, table: pa.Table) -> Run:
+def _incoming(file: ResultFile, table: pa.Table) -> ImportedRun:
     frame = file.content.frame
     is_report = "tool" in frame and not file.content.is_table
     dates_itself = any(name in frame and frame[name].notna().any() for name in ("boot", "time"))
-    return Run(table, str(file.candidate.path), is_report, dates_itself)
+    return ImportedRun(table, str(file.candidate.path), is_report, dates_itself)
 
 
-def _related(stored: pa.Table, incoming: list[Run]) -> list[Run]:
+def _related(stored: pa.Table, incoming: list[ImportedRun]) -> list[ImportedRun]:
     """The stored runs that share a key or a value with an incoming one, or whose drive only a letter names."""
     if not len(stored):
         return []
@@ -69,11 +69,13 @@ def _related(stored: pa.Table, incoming: list[Run]) -> list[Run]:
     tools = [tool for run in incoming if (tool := run.first("tool")) in ("crystaldiskmark", "kdiskmark")]
     related = pc.or_(pc.is_in(stored["value"], values), pc.is_in(stored["tool"], pa.array(tools, pa.string())))
     keys = pa.array(np.concatenate([run.keys for run in incoming]))
-    related = pc.or_(related, pc.is_in(pa.array(Run(stored, "").keys), keys))
+    related = pc.or_(related, pc.is_in(pa.array(ImportedRun(stored, "").keys), keys))
     return stored_runs(stored.filter(pc.is_in(stored["run"], stored["run"].filter(related).cast(pa.string()).unique())))
 
 
-def _find_copies(incoming: list[Run], stored: list[Run]) -> tuple[dict[Run, Run], dict[Run, list[str]]]:
+def _find_copies(
+    incoming: list[ImportedRun], stored: list[ImportedRun]
+) -> tuple[dict[ImportedRun, ImportedRun], dict[ImportedRun, list[str]]]:
     """The original of each run that is one under other labels, and where else each run's values are."""
     seen, copies, look_alikes = SeenRuns(), {}, {}
     for run in stored:
@@ -116,8 +118,10 @@ def _shown(value: Value) -> str:
     return "no value" if value.number is None else f"{value.number:.10g}"
 
 
-def _say_what_happens(is_new: dict[Run, Bools], copies: dict[Run, Run], look_alikes: dict[Run, list[str]]) -> None:
-    skipped: dict[tuple[str, bool], list[Run]] = defaultdict(list)
+def _say_what_happens(
+    is_new: dict[ImportedRun, Bools], copies: dict[ImportedRun, ImportedRun], look_alikes: dict[ImportedRun, list[str]]
+) -> None:
+    skipped: dict[tuple[str, bool], list[ImportedRun]] = defaultdict(list)
     for run, rows in is_new.items():
         if not rows.all():
             skipped[str(run.first("config")), run in copies].append(run)

@@ -11,7 +11,7 @@ from spectrebench._formats.options import TableOptions
 from spectrebench._formats.reading import Content
 from spectrebench._formats.tables import vocabulary
 from spectrebench._import.finding import Candidate, Paths, find_files
-from spectrebench._import.labelling import Labels, labelled, split_into_runs
+from spectrebench._import.labelling import FileLabels, labelled, split_into_runs
 from spectrebench._import.layout import Layout, names_configs, suggest_layout
 from spectrebench._model.errors import FormatError, InputError, UnknownFormatError
 from spectrebench._model.files import MAX_FILE_BYTES, read_bytes
@@ -40,7 +40,7 @@ class Collection:
     unused: list[str]
 
 
-def collect(paths: Paths, layout_text: str | None, labels: Labels, options: TableOptions) -> Collection:
+def collect(paths: Paths, layout_text: str | None, labels: FileLabels, options: TableOptions) -> Collection:
     layout = Layout.parse(layout_text) if layout_text else None
     if layout and (
         twice := [
@@ -82,7 +82,7 @@ class _Skipped:
     reason: str
 
 
-def _read(candidate: Candidate, labels: Labels, options: TableOptions) -> tuple[bytes, Content] | _Skipped:
+def _read(candidate: Candidate, labels: FileLabels, options: TableOptions) -> tuple[bytes, Content] | _Skipped:
     if not candidate.is_named_as_table and candidate.path.stat().st_size > MAX_FILE_BYTES:
         return _Skipped(f"larger than {MAX_FILE_BYTES // 2**20} MiB")
     data = read_bytes(candidate.path)
@@ -123,7 +123,7 @@ def _is_evident(layout: str, paths: list[str]) -> bool:
     return all(matches) and set(parsed.names) <= {"config", "boot"} and is_usual and len(configs) > 1
 
 
-def _require_configs(contents: list[tuple[Candidate, Content]], labels: Labels) -> None:
+def _require_configs(contents: list[tuple[Candidate, Content]], labels: FileLabels) -> None:
     unnamed = [
         candidate
         for candidate, content in contents

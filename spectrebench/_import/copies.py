@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from spectrebench._import.duplicates import are_telling
-from spectrebench._import.keys import Run
+from spectrebench._import.keys import ImportedRun
 
 _LABELS = ("host", "device", "boot", "time", "suite", "kernel")
 _Labels = tuple[frozenset[object] | None, ...]
@@ -13,15 +13,15 @@ _Labels = tuple[frozenset[object] | None, ...]
 class SeenRuns:
     def __init__(self) -> None:
         #: For each content and config, one run for each way in which it was labelled.
-        self._runs: dict[tuple[int, str | None], dict[_Labels, Run]] = defaultdict(dict)
+        self._runs: dict[tuple[int, str | None], dict[_Labels, ImportedRun]] = defaultdict(dict)
         self._configs: dict[int, dict[str | None, None]] = defaultdict(dict)
 
-    def add(self, run: Run) -> None:
+    def add(self, run: ImportedRun) -> None:
         content = run.values
         self._runs[content, run.first("config")].setdefault(_labels(run), run)
         self._configs[content][run.first("config")] = None
 
-    def relabelled(self, run: Run) -> Run | None:
+    def relabelled(self, run: ImportedRun) -> ImportedRun | None:
         """The same run with a label more or less, or as another release read it."""
         ours = _labels(run)
         for theirs, earlier in self._runs.get((run.values, run.first("config")), {}).items():
@@ -38,7 +38,7 @@ class SeenRuns:
                 return earlier
         return None
 
-    def look_alikes(self, run: Run) -> Iterator[str]:
+    def look_alikes(self, run: ImportedRun) -> Iterator[str]:
         """Where else just these values are, in words."""
         content, config = run.values, run.first("config")
         for other in self._configs.get(content, ()) if _is_telling(run) else ():
@@ -48,9 +48,9 @@ class SeenRuns:
                 yield f"under {config} for another host, drive or boot"
 
 
-def _is_telling(run: Run) -> bool:
+def _is_telling(run: ImportedRun) -> bool:
     return run.is_report or are_telling(run.table["value"].slice(0, 100).to_pylist())
 
 
-def _labels(run: Run) -> _Labels:
+def _labels(run: ImportedRun) -> _Labels:
     return tuple(frozenset(run.table[name].unique().to_pylist()) if run.names(name) else None for name in _LABELS)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from spectrebench._import.keys import Run
+from spectrebench._import.keys import ImportedRun
 from spectrebench._model.arrays import Bools
 
 # Equal values with fewer digits than this, in all, may be chance: rounded figures often coincide.
@@ -16,7 +16,7 @@ _TELLING_DIGITS = 12
 
 
 class Value(NamedTuple):
-    run: Run
+    run: ImportedRun
     row: int
     #: None for a failed repeat.
     number: float | None
@@ -56,9 +56,9 @@ def _without(values: list[Value], others: list[Value]) -> list[Value]:
 class Matching:
     """Holds an import's runs against each other, and then against the stored ones."""
 
-    def __init__(self, incoming: list[Run], stored: list[Run]) -> None:
+    def __init__(self, incoming: list[ImportedRun], stored: list[ImportedRun]) -> None:
         #: Each incoming run's rows that are known already.
-        self.known: dict[Run, Bools] = {run: np.zeros(len(run.table), bool) for run in incoming}
+        self.known: dict[ImportedRun, Bools] = {run: np.zeros(len(run.table), bool) for run in incoming}
         #: Those between two files of this import, and those with the store.
         self.among_files: list[Conflict] = []
         self.with_store: list[Conflict] = []
@@ -81,7 +81,7 @@ class Matching:
         for value in set(values) - set(new):
             self.known[value.run][value.row] = True
 
-    def _match_file(self, run: Run, own: _ByKey, accepted: _ByKey) -> None:
+    def _match_file(self, run: ImportedRun, own: _ByKey, accepted: _ByKey) -> None:
         """Files that name no boot or time of their own are further repeats, unless they overlap."""
         if run.is_report or not run.dates_itself:
             self._skip_overlap(run, own, accepted)
@@ -92,7 +92,7 @@ class Matching:
                 if new and (gone := _without(earlier, values)):
                     self.among_files.append(Conflict(new[0], gone))
 
-    def _skip_overlap(self, run: Run, own: _ByKey, earlier: _ByKey) -> None:
+    def _skip_overlap(self, run: ImportedRun, own: _ByKey, earlier: _ByKey) -> None:
         """A copy, or a log that has grown or rolled on, repeats a value in every test that it shares."""
         equal: list[Value] = []
         for key, values in own.items():
@@ -121,7 +121,7 @@ class Matching:
             self.with_store.append(Conflict((new or values)[0], gone))
 
 
-def _is_a_loose_report(run: Run) -> bool:
+def _is_a_loose_report(run: ImportedRun) -> bool:
     """With no time, nothing says that a tool's report is of the same measurement as another."""
     return run.is_report and not run.names("time")
 
@@ -132,9 +132,9 @@ def _are_further_repeats(values: list[Value], earlier: list[Value]) -> bool:
     return not values[0].run.names("time") and repeats.isdisjoint({None, 0, *(value.repeat for value in earlier)})
 
 
-def _contested(runs: list[Run]) -> Iterator[tuple[Run, _ByKey]]:
+def _contested(runs: list[ImportedRun]) -> Iterator[tuple[ImportedRun, _ByKey]]:
     """The values under each key that several runs have. Most imports have none, which is quick to see."""
-    neighbours: dict[tuple[str | None, str | None], list[Run]] = defaultdict(list)
+    neighbours: dict[tuple[str | None, str | None], list[ImportedRun]] = defaultdict(list)
     for run in runs:
         neighbours[run.first("config"), run.first("host")].append(run)
     for some in (some for some in neighbours.values() if len(some) > 1):

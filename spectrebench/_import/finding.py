@@ -68,14 +68,14 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundFiles:
     candidates: list[Candidate]
     #: For each reason, the files that were skipped for it.
     skipped: dict[str, list[str]]
 
 
-def find_files(paths: Paths, layout: Layout | None) -> Found:
-    found = Found([], {})
+def find_files(paths: Paths, layout: Layout | None) -> FoundFiles:
+    found = FoundFiles([], {})
     given = [paths] if isinstance(paths, str) or not isinstance(paths, Iterable) else paths
     for path in (path for one in given for path in _expanded(local_path(one))):
         if os.path.isdir(path):  # noqa: PTH112 (which raises for a long name)
@@ -102,7 +102,7 @@ def _match_own_path(path: Path, layout: Layout) -> dict[str, str]:
     raise InputError(f"{path} does not fit the layout {layout.text!r}. Correct the layout, or leave the file out.")
 
 
-def _add_folder(folder: Path, layout: Layout | None, found: Found) -> None:
+def _add_folder(folder: Path, layout: Layout | None, found: FoundFiles) -> None:
     for file in sorted(file for file in folder.rglob("*") if file.is_file()):
         relative = file.relative_to(folder)
         if any(part.startswith((".", "_")) for part in relative.parts):  # hidden, or a store's own

@@ -10,7 +10,7 @@ from spectrebench._formats.options import Roles, TableOptions
 from spectrebench._import import account, admitting, saving
 from spectrebench._import.collecting import Collection, UnnamedConfigsError, collect
 from spectrebench._import.finding import Paths
-from spectrebench._import.labelling import Labels
+from spectrebench._import.labelling import FileLabels
 from spectrebench._model.errors import warn
 from spectrebench._model.files import PathLike
 from spectrebench._model.frames import to_frame
@@ -76,7 +76,7 @@ def read(
     4
     """
     options = TableOptions.of(decimal, unit, higher_is_better, configs, sheet, column)
-    labels = Labels(config, boot, host, device, state_of(system))
+    labels = FileLabels(config, boot, host, device, state_of(system))
     try:
         collection = _collect(paths, layout, labels, options)
     except UnnamedConfigsError as error:
@@ -137,7 +137,7 @@ def import_files(
     12
     """
     options = TableOptions.of(decimal, unit, higher_is_better, configs, sheet, column)
-    labels = Labels(config, boot, host, device, state_of(system))
+    labels = FileLabels(config, boot, host, device, state_of(system))
     return _as_frame(store_files(paths, Store(store), layout, labels, options, replace, dry_run))
 
 
@@ -148,7 +148,13 @@ class Imported(NamedTuple):
 
 
 def store_files(
-    paths: Paths, store: Store, layout: str | None, labels: Labels, options: TableOptions, replace: bool, dry_run: bool
+    paths: Paths,
+    store: Store,
+    layout: str | None,
+    labels: FileLabels,
+    options: TableOptions,
+    replace: bool,
+    dry_run: bool,
 ) -> Imported:
     """`import_files` without the frame, which for a large table takes more memory than the import."""
     collection = _collect(paths, layout, labels, options)
@@ -159,7 +165,7 @@ def store_files(
     return Imported(saving.write(store, admission), "\n".join(account.account(collection)))
 
 
-def _collect(paths: Paths, layout: str | None, labels: Labels, options: TableOptions) -> Collection:
+def _collect(paths: Paths, layout: str | None, labels: FileLabels, options: TableOptions) -> Collection:
     collection = collect(paths, layout, labels, options)
     for caveat in account.caveats(collection):
         warn(caveat)

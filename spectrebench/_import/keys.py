@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from spectrebench._import.labelling import with_constant
 from spectrebench._model.arrays import Bools, Hashes
+from spectrebench._model.experiment_record import read_experiment_record
 from spectrebench._model.labels import COMMIT
 from spectrebench._model.schema import from_json
-from spectrebench._model.study import read_study
 from spectrebench._store.names import IMPORT_TAG_LENGTH, run_id
 
 _TEST = ("suite", "workload", "parameters")
@@ -22,7 +22,7 @@ _KEY = ("config", "host", "device", *_TEST, "metric", "kernel", "boot", "block",
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class ImportedRun:
     """One config's rows from one file, stored or on their way in."""
 
     table: pa.Table
@@ -43,7 +43,7 @@ class Run:
     @cached_property
     def source(self) -> str | None:
         """A digest of the path that it was imported from."""
-        return read_study(self.first("study")).source
+        return read_experiment_record(self.first("study")).source
 
     @cached_property
     def primary(self) -> Bools:
@@ -110,8 +110,8 @@ def with_run_id(table: pa.Table) -> pa.Table:
     return with_constant(table, "run", run_id(table["time"][0].as_py() or datetime.now(UTC), tag))
 
 
-def stored_runs(table: pa.Table) -> list[Run]:
+def stored_runs(table: pa.Table) -> list[ImportedRun]:
     codes = table["run"].combine_chunks().indices.to_numpy()
     order = codes.argsort(kind="stable")
     parts = (table.take(rows) for rows in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(rows))
-    return [Run(part, part["run"][0].as_py()) for part in parts]
+    return [ImportedRun(part, part["run"][0].as_py()) for part in parts]

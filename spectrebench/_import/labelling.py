@@ -15,10 +15,10 @@ from spectrebench._formats.tables.melting import add_parameters
 from spectrebench._import.finding import Candidate
 from spectrebench._model.completion import truth
 from spectrebench._model.errors import InputError
+from spectrebench._model.experiment_record import ExperimentRecord
 from spectrebench._model.frames import cells_at, combine, factorize
 from spectrebench._model.labels import VERSION
 from spectrebench._model.schema import FORMAT_VERSION, SCHEMA, from_json, to_json
-from spectrebench._model.study import StudyRecord
 from spectrebench._model.units import parse_size
 from spectrebench._store.masking import masked
 from spectrebench._store.reading import COMPACT_SCHEMA
@@ -28,7 +28,7 @@ _LABELS = ("config", "host", "device", "boot", "suite")
 
 
 @dataclass(frozen=True)
-class Labels:
+class FileLabels:
     """What the user says about files that do not say it themselves."""
 
     config: str | None = None
@@ -40,7 +40,7 @@ class Labels:
     layout_shares_boots: bool = False
 
 
-def labelled(content: Content, file: Candidate, labels: Labels) -> tuple[pd.DataFrame, set[str]]:
+def labelled(content: Content, file: Candidate, labels: FileLabels) -> tuple[pd.DataFrame, set[str]]:
     """The measurements with their labels, and the names of those labels that filled anything in."""
     frame = content.frame.copy(deep=False)
     from_flags = {"config": labels.config, "boot": labels.boot, "host": labels.host, "device": labels.device}
@@ -69,7 +69,7 @@ def labelled(content: Content, file: Candidate, labels: Labels) -> tuple[pd.Data
         frame = frame.assign(**working)
         add_parameters(frame, list(working))
         frame = frame.drop(columns=list(working))
-    record = StudyRecord(
+    record = ExperimentRecord(
         shared_boots=names_own_boots or labels.layout_shares_boots,
         source=hashlib.sha256(bytes(file.path.resolve())).hexdigest()[:16],
     )

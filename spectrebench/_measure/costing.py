@@ -11,7 +11,7 @@ from spectrebench._measure.boot.config import Config
 from spectrebench._measure.clean_copy import copy_for_building
 from spectrebench._measure.compiler_design import compiler_presets
 from spectrebench._measure.designs import switches_to_measure
-from spectrebench._measure.one_command import Request, TimedStudy, settle
+from spectrebench._measure.one_command import CostRequest, TimedExperiment, settle
 from spectrebench._measure.progress import Progress
 from spectrebench._measure.workloads.builds import NoEffectError
 from spectrebench._model.errors import InputError, warn
@@ -86,7 +86,7 @@ def cost(
             copy_for_building(folder, folder := scratch / "source")
         else:
             configs = _switch_configs(machine, together)
-        request = Request(command, configs, together, margin, seconds, scratch, folder, build)
+        request = CostRequest(command, configs, together, margin, seconds, scratch, folder, build)
         return _measure(request, destination, shown)
 
 
@@ -105,12 +105,12 @@ def _switch_configs(machine: LocalTarget, together: bool) -> dict[str, Config]:
     return {config: Config.model_validate({"prctl": prctl}) for config, prctl in levels.items()}
 
 
-def _measure(request: Request, store: Store, shown: Progress) -> Comparison:
+def _measure(request: CostRequest, store: Store, shown: Progress) -> Comparison:
     configs = listing(request.configs, 8)
     steps = f"Building {configs}, and then measuring" if request.build else f"Measuring {configs}"
     shown.say(f"{steps} for up to {request.seconds:g} s.")
     plan, times = settle(request)
-    study = TimedStudy(plan, store, request.seconds)
+    study = TimedExperiment(plan, store, request.seconds)
     try:
         fleet.carry_out(study, Progress(show=False))
     except NoEffectError as error:

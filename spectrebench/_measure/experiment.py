@@ -13,7 +13,7 @@ from spectrebench._measure import fleet
 from spectrebench._measure.loop import remaining
 from spectrebench._measure.plan import PlanSource, load_plan
 from spectrebench._measure.progress import Progress
-from spectrebench._measure.study import Study
+from spectrebench._measure.stored_experiment import StoredExperiment
 from spectrebench._model.files import PathLike
 from spectrebench._model.text_table import TextTable, notebook_html
 from spectrebench._model.units import show_duration
@@ -115,10 +115,10 @@ def experiment(
     """
     loaded, destination = load_plan(plan), Store(store)
     if dry_run:
-        return _standing(Study(loaded, destination), is_dry_run=True)
+        return _standing(StoredExperiment(loaded, destination), is_dry_run=True)
     fleet.require_consent(loaded, as_list(reboot))
     with fleet.only_once(loaded, destination), Progress(progress) as shown:
-        study = Study(loaded, destination)
+        study = StoredExperiment(loaded, destination)
         destination.check_writable()
         steps = sum(len(remaining(study, host)) for host in loaded.hosts)
         shown.expect(steps * loaded.step_seconds, steps, len(loaded.hosts))
@@ -134,7 +134,7 @@ def experiment(
     return _standing(study, next_step=next_step)
 
 
-def _standing(study: Study, is_dry_run: bool = False, next_step: str | None = None) -> Experiment:
+def _standing(study: StoredExperiment, is_dry_run: bool = False, next_step: str | None = None) -> Experiment:
     schedule, measurements, keys = _schedule(study), study.measurements(), study.plan.keys
     finished = not is_dry_run and not (schedule["status"] == "pending").any()
     comparison = None
@@ -144,11 +144,11 @@ def _standing(study: Study, is_dry_run: bool = False, next_step: str | None = No
     return Experiment(schedule, _seconds_left(study), measurements, comparison, next_step)
 
 
-def _seconds_left(study: Study) -> float:
+def _seconds_left(study: StoredExperiment) -> float:
     return max(len(remaining(study, host)) for host in study.plan.hosts) * study.step_seconds()
 
 
-def _schedule(study: Study) -> pd.DataFrame:
+def _schedule(study: StoredExperiment) -> pd.DataFrame:
     rows = []
     for host in study.plan.hosts:
         status = dict.fromkeys(study.pending(host), "not needed") | dict.fromkeys(remaining(study, host), "pending")

@@ -16,7 +16,7 @@ from spectrebench._measure.boot.server import ServerBoot
 from spectrebench._measure.loop import HostLoop
 from spectrebench._measure.plan import Plan
 from spectrebench._measure.progress import Progress
-from spectrebench._measure.study import Study
+from spectrebench._measure.stored_experiment import StoredExperiment
 from spectrebench._model.errors import InputError, SpectrebenchError, TargetError
 from spectrebench._store.location import Store
 
@@ -33,8 +33,8 @@ def require_consent(plan: Plan, consented: Sequence[str]) -> None:
 
 
 def _token(plan: Plan, store: Store) -> str:
-    experiment = repr((getpass.getuser(), plan.fingerprint(), plan.hosts, store.root))
-    return hashlib.sha256(experiment.encode()).hexdigest()[:16]
+    identity = repr((getpass.getuser(), plan.fingerprint(), plan.hosts, store.root))
+    return hashlib.sha256(identity.encode()).hexdigest()[:16]
 
 
 @contextmanager
@@ -54,17 +54,17 @@ def only_once(plan: Plan, store: Store) -> Iterator[None]:
         lock.release()
 
 
-def _method_for(study: Study, host: str, progress: Progress) -> BootMethod:
-    plan = study.plan
+def _method_for(experiment: StoredExperiment, host: str, progress: Progress) -> BootMethod:
+    plan = experiment.plan
     # `only_once` holds the lock of this token, so a lease of this owner is that of a start which has ended.
-    owner = f"{getpass.getuser()}@{socket.gethostname()}/{_token(plan, study.store)}"
+    owner = f"{getpass.getuser()}@{socket.gethostname()}/{_token(plan, experiment.store)}"
     return plan.boot_method(BootRequest(plan.keys.target, host, plan.keys.configs, plan.folder, progress.say, owner))
 
 
-def carry_out(study: Study, progress: Progress) -> str | None:
+def carry_out(experiment: StoredExperiment, progress: Progress) -> str | None:
     """Returns what the user must do next, where the user does the rebooting."""
-    plan = study.plan
-    loops = {host: HostLoop(study, host, _method_for(study, host, progress), progress) for host in plan.hosts}
+    plan = experiment.plan
+    loops = {host: HostLoop(experiment, host, _method_for(experiment, host, progress), progress) for host in plan.hosts}
     if plan.hosts == [""]:
         return loops[""].run()
     # Servers work in threads, even a single one, so that the first Ctrl-C cannot cut their way back short.

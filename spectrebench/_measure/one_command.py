@@ -11,9 +11,9 @@ from typing import Any
 
 from spectrebench._measure.boot.config import Config
 from spectrebench._measure.plan import Plan, load_plan
-from spectrebench._measure.study import Study
+from spectrebench._measure.stored_experiment import StoredExperiment
 from spectrebench._measure.workloads.command import CPU_TIME, CommandDriver
-from spectrebench._measure.workloads.driver import Surroundings
+from spectrebench._measure.workloads.driver import ConfigContext
 from spectrebench._measure.workloads.timer import Times
 from spectrebench._model.errors import InputError
 from spectrebench._model.masking import mask_text
@@ -29,7 +29,7 @@ _SECONDS_WATCHED = 0.1
 
 
 @dataclass(frozen=True)
-class Request:
+class CostRequest:
     command: str
     #: The first is the baseline.
     configs: Mapping[str, Config]
@@ -62,14 +62,14 @@ class Request:
         return load_plan(keys | settings, self.folder)
 
 
-def settle(request: Request) -> tuple[Plan, Times]:
+def settle(request: CostRequest) -> tuple[Plan, Times]:
     """Runs the command once, to see that it works and what kind of work it is."""
     plan = request.plan(min_seconds=_SECONDS_WATCHED)
     suite = plan.suites[0]
     with ExitStack() as stack:
         target = LocalTarget()
-        around = Surroundings(next(iter(request.configs.values())).env)
-        driver = CommandDriver(replace(suite.assignment(plan.keys), surroundings=around), target)
+        around = ConfigContext(next(iter(request.configs.values())).env)
+        driver = CommandDriver(replace(suite.assignment(plan.keys), context=around), target)
         driver.check()
         driver.prepare(stack)
         times = driver.watch(driver.specs[0])
@@ -81,7 +81,7 @@ def settle(request: Request) -> tuple[Plan, Times]:
     return request.plan(min_seconds=min(request.seconds / _BLOCKS_IN_THE_TIME / turns, 2), **metric), times
 
 
-class TimedStudy(Study):
+class TimedExperiment(StoredExperiment):
     """It looks at its result after 6, 12, 24 blocks and so on, and a last time when its seconds are over."""
 
     def __init__(self, plan: Plan, store: Store, seconds: float) -> None:

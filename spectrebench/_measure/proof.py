@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 from spectrebench._measure.boot.method import KERNEL_IMAGE
 from spectrebench._measure.plan import PlanStep
-from spectrebench._measure.study import Study
+from spectrebench._measure.stored_experiment import StoredExperiment
 from spectrebench._model.errors import TargetError
 from spectrebench._model.words import listing
 from spectrebench._system.state import Facts, State, StoredState, differences, lasting
 
 
-class Seen(NamedTuple):
+class BootedState(NamedTuple):
     """A config as it has come up."""
 
     state: State
@@ -26,9 +26,11 @@ def _changes(ours: Facts, theirs: Facts) -> list[str]:
     return [name for name, values in changes.items() if name not in ("firmware", KERNEL_IMAGE) or None not in values]
 
 
-def prove(study: Study, host: str, step: PlanStep, own: Seen, beside: dict[str, Seen]) -> None:
+def prove(
+    experiment: StoredExperiment, host: str, step: PlanStep, own: BootedState, beside: dict[str, BootedState]
+) -> None:
     """Raise an error unless `own` is right for this step. `beside` has the configs that are up at the same time."""
-    keys, state = study.plan.keys, own.state
+    keys, state = experiment.plan.keys, own.state
     if problems := keys.configs[step.config].shortfalls(state):
         raise TargetError(
             f"The config {step.config} did not take on {state.host}: {'; '.join(problems)}. Nothing was measured "
@@ -36,8 +38,8 @@ def prove(study: Study, host: str, step: PlanStep, own: Seen, beside: dict[str, 
         )
     seen = {
         other.config: _with_machine(repeats[0].facts, repeats[0].kernel, repeats[0].firmware)
-        for other in study.plan.steps(host)
-        if (repeats := study.repeats(host, other))
+        for other in experiment.plan.steps(host)
+        if (repeats := experiment.repeats(host, other))
     }
     current = {
         name: _with_machine(one.stored.facts, one.state.kernel, one.state.firmware)

@@ -16,7 +16,7 @@ from spectrebench._formats.reading import Reading
 from spectrebench._measure import conditions
 from spectrebench._measure.boot.method import Booted
 from spectrebench._measure.progress import Progress
-from spectrebench._measure.workloads.driver import Job, Outcome, Surroundings
+from spectrebench._measure.workloads.driver import ConfigContext, Job, Outcome
 from spectrebench._measure.workloads.options import Options
 from spectrebench._measure.workloads.suites import Suite
 from spectrebench._model.corrections import current_revision
@@ -48,18 +48,14 @@ class Pass:
 class SuiteRun:
     """Making one checks everything that can be checked quickly, and changes nothing."""
 
-    def __init__(
-        self, suite: Suite, options: Options, booted: Booted, surroundings: Surroundings | None = None
-    ) -> None:
+    def __init__(self, suite: Suite, options: Options, booted: Booted, context: ConfigContext | None = None) -> None:
         self.name = suite.name
         self._options, self._booted, self._target = options, booted, booted.target
         self._settings = suite.settings(options)
         if not self._target.has_shell and (suite.driver.needs_shell or options.count_entries):
             what = f"The suite {suite.name}" if suite.driver.needs_shell else "Counting kernel entries"
             raise InputError(f"{what} needs Linux. Windows runs fio's suites: cdm6, cdm8, cdm8-nvme, anvil and sweep.")
-        self.driver = suite.driver(
-            replace(suite.assignment(options), surroundings=surroundings or Surroundings()), self._target
-        )
+        self.driver = suite.driver(replace(suite.assignment(options), context=context or ConfigContext()), self._target)
         self.driver.check()
         if self.driver.disk:
             self.driver.disk.require_room(self.driver.footprint())

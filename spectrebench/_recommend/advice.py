@@ -17,7 +17,7 @@ from spectrebench._recommend.protection import decisions as deciding
 from spectrebench._recommend.protection import remedies
 from spectrebench._recommend.protection.decisions import Decision
 from spectrebench._recommend.protection.exposure import Exposure, exposures, with_implied
-from spectrebench._recommend.protection.posture import Posture, posture_of
+from spectrebench._recommend.protection.machine import Protection, protection_of
 from spectrebench._stats.inference import Finding
 from spectrebench._stats.panel import known
 from spectrebench._system import catalogue
@@ -57,7 +57,7 @@ class Gap:
 
 @dataclass(frozen=True)
 class ProtectionAdvice:
-    posture: Posture
+    protection: Protection
     #: The vectors that were asked for, and those together with the ones that they need.
     asked: frozenset[Vector]
     protect: frozenset[Vector]
@@ -108,18 +108,18 @@ def advise_on(state: State, asked: Collection[Vector], analysis: Analysis | None
     effects = _effects(analysis) if analysis and groups else None
     group = _costliest(analysis, effects, groups) if analysis else None
     costs = _costs(effects, group, state) if effects and group else {}
-    posture, protect = posture_of(state), with_implied(asked)
+    protection, protect = protection_of(state), with_implied(asked)
     decisions = deciding.decide(
-        posture,
+        protection,
         protect,
         free=[name for name, cost in costs.items() if cost.is_nothing],
         costly=[name for name, cost in costs.items() if cost.is_shown and cost.mitigations == [name]],
     )
     dropped = {decision.mitigation.name for decision in decisions if decision.parameters}
-    gaps = [Gap(exposure, remedies.causes(exposure, posture)) for exposure in exposures(posture, protect)]
+    gaps = [Gap(exposure, remedies.causes(exposure, protection)) for exposure in exposures(protection, protect)]
     lacking = [gap for gap in gaps if gap.exposure.is_certain]
     return ProtectionAdvice(
-        posture=posture,
+        protection=protection,
         asked=frozenset(asked),
         protect=protect,
         lacking=lacking,
@@ -127,10 +127,10 @@ def advise_on(state: State, asked: Collection[Vector], analysis: Analysis | None
         decisions=decisions,
         uncatalogued=catalogue.unknown_mitigations(state),
         costs=costs,
-        parameters=[*deciding.parameters_for_threads(posture, protect), *deciding.parameters_of(decisions)],
-        overruling=deciding.overruling_words(posture, decisions),
+        parameters=[*deciding.parameters_for_threads(protection, protect), *deciding.parameters_of(decisions)],
+        overruling=deciding.overruling_words(protection, decisions),
         gain=_gain(analysis, effects, group, costs, dropped, state) if analysis and group and dropped else None,
-        variants=deciding.safe_variants(posture, protect, decisions),
+        variants=deciding.safe_variants(protection, protect, decisions),
         group=group,
         measured_elsewhere=bool(analysis) and not groups,
     )

@@ -2,7 +2,7 @@
 
 from spectrebench._model.words import joined, listing
 from spectrebench._recommend.advice import Gap, ProtectionAdvice
-from spectrebench._recommend.protection.flaws import FLAWS, Cure
+from spectrebench._recommend.protection.flaws import FLAWS, Remedy
 
 _NAMES = {"ibpb": "spectre_v2_user (IBPB)", "stibp": "spectre_v2_user (STIBP)", "pbrsb": "spectre_v2 (PBRSB)"}
 _WHOLE_MACHINE = {
@@ -11,22 +11,22 @@ _WHOLE_MACHINE = {
     "smt": "Whether SMT leaves cross_thread open is unknown",
 }
 _CURES = {
-    Cure.MICROCODE: "Update the CPU's microcode. In a guest, the host must do that and pass its features on.",
-    Cure.KERNEL: "Update the kernel, and ask again.",
-    Cure.HOST: "Only the host can tell. Ask again there, or ask its operator.",
-    Cure.SMT_OFF: "The word nosmt in the command line below closes that, by turning SMT off.",
-    Cure.EBPF_OFF: "Set the sysctl kernel.unprivileged_bpf_disabled to 1.",
-    Cure.MODULE: "Rebuild with retpolines the module that the kernel's log names, or do without it, and reboot.",
-    Cure.WHOLE_STATE: "Run this on the machine itself, or pass its `spectrebench probe --json` as --system.",
-    Cure.READING: "Look it up in Documentation/admin-guide/hw-vuln of that kernel.",
+    Remedy.MICROCODE: "Update the CPU's microcode. In a guest, the host must do that and pass its features on.",
+    Remedy.KERNEL: "Update the kernel, and ask again.",
+    Remedy.HOST: "Only the host can tell. Ask again there, or ask its operator.",
+    Remedy.SMT_OFF: "The word nosmt in the command line below closes that, by turning SMT off.",
+    Remedy.EBPF_OFF: "Set the sysctl kernel.unprivileged_bpf_disabled to 1.",
+    Remedy.MODULE: "Rebuild with retpolines the module that the kernel's log names, or do without it, and reboot.",
+    Remedy.WHOLE_STATE: "Run this on the machine itself, or pass its `spectrebench probe --json` as --system.",
+    Remedy.READING: "Look it up in Documentation/admin-guide/hw-vuln of that kernel.",
 }
 
 
 def sentence(gap: Gap, advice: ProtectionAdvice) -> str:
-    exposure, state = gap.exposure, advice.posture.state
+    exposure, state = gap.exposure, advice.protection.state
     subject = exposure.subject
     if subject in _WHOLE_MACHINE:
-        absent = f" ({listing(map(_file, advice.posture.cut_out), 20)})" if subject == "state" else ""
+        absent = f" ({listing(map(_file, advice.protection.cut_out), 20)})" if subject == "state" else ""
         return f"{_WHOLE_MACHINE[subject]}: {exposure.because}{absent}."
     text = state.vulnerabilities[_file(subject)].text
     verb = "is" if exposure.is_certain else "may be"
@@ -45,9 +45,9 @@ def _file(subject: str) -> str:
 def remedy(gap: Gap, advice: ProtectionAdvice) -> str:
     if gap.causes:
         return f"Take {' and '.join(gap.causes)} off the kernel's command line, reboot, and ask again."
-    if gap.exposure.cure is not Cure.SETTING:
-        return _CURES[gap.exposure.cure]
-    if advice.posture.words is None:
+    if gap.exposure.remedy is not Remedy.SETTING:
+        return _CURES[gap.exposure.remedy]
+    if advice.protection.words is None:
         return "This state does not hold the kernel's command line. Look there first, then update kernel and microcode."
     return (
         "No word of the command line causes that. Update the kernel and the microcode, and check the kernel's "

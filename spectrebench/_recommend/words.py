@@ -138,7 +138,7 @@ def gain(advice: ProtectionAdvice) -> str:
     if not finding.is_firm:
         text += " That is provisional."
     unmeasured = [
-        entry.name for entry in dropped if entry.is_active(advice.posture.state) and entry.name not in advice.costs
+        entry.name for entry in dropped if entry.is_active(advice.protection.state) and entry.name not in advice.costs
     ]
     if unmeasured and advice.costs:
         text += f" That leaves out {listing(unmeasured)}, which was not measured."
@@ -162,7 +162,7 @@ def _gaps(heading: str, gaps: list[Gap], advice: ProtectionAdvice) -> str:
 
 
 def _heading(advice: ProtectionAdvice) -> str:
-    state = advice.posture.state
+    state = advice.protection.state
     machine = joined(state.host, state.cpu.model) or "this machine"
     lines = [f"For {machine}, protecting {listing(sorted(advice.protect)) or 'no vector'}:"]
     if implied := advice.protect - advice.asked:

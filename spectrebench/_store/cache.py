@@ -20,7 +20,7 @@ _FILE = "_cache/runs.arrow"
 WORTHWHILE = 100
 
 
-class Entry(NamedTuple):
+class CachedFile(NamedTuple):
     #: The file's size and checksum.
     identity: str
     first_row: int
@@ -31,7 +31,7 @@ def identity(data: bytes) -> str:
     return f"{len(data)}-{zlib.crc32(data):08x}-{zlib.adler32(data):08x}"
 
 
-def read_cache(store: Store, schema: pa.Schema) -> tuple[pa.Table, dict[str, Entry]]:
+def read_cache(store: Store, schema: pa.Schema) -> tuple[pa.Table, dict[str, CachedFile]]:
     """The cached rows, and where each file's lie. Empty if there is no sound cache."""
     with suppress(StoreError, pa.ArrowException, ValueError, KeyError, TypeError):
         data = store.read(_FILE)
@@ -44,12 +44,12 @@ def read_cache(store: Store, schema: pa.Schema) -> tuple[pa.Table, dict[str, Ent
             entries = json.loads(table.schema.metadata[b"entries"])
             if table.schema.equals(schema):
                 return table.replace_schema_metadata(schema.metadata), {
-                    name: Entry(*entry) for name, entry in entries.items()
+                    name: CachedFile(*entry) for name, entry in entries.items()
                 }
     return schema.empty_table(), {}
 
 
-def write_cache(store: Store, table: pa.Table, entries: dict[str, Entry]) -> None:
+def write_cache(store: Store, table: pa.Table, entries: dict[str, CachedFile]) -> None:
     labelled = table.combine_chunks().replace_schema_metadata({"entries": json.dumps(entries)})
     buffer = pa.BufferOutputStream()
     with pa.ipc.new_stream(buffer, labelled.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as writer:

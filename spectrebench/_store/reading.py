@@ -119,7 +119,7 @@ def _through_cache(store: Store, files: dict[str, bytes]) -> pa.Table:
         decoded, counts = _decode(store, missing)
         first_rows = len(table) + np.cumsum([0, *counts])
         for name, first_row, rows in zip(missing, first_rows.tolist(), counts, strict=False):
-            entries[name] = cache.Entry(identities[name], first_row, rows)
+            entries[name] = cache.CachedFile(identities[name], first_row, rows)
         table = pa.concat_tables([table, decoded]).combine_chunks()
     if len(missing) >= cache.WORTHWHILE // 4:
         present = {name: entries[name] for name in parquet_files(store) if name in entries}
@@ -127,7 +127,7 @@ def _through_cache(store: Store, files: dict[str, bytes]) -> pa.Table:
     return _compacted(table, {name: entries[name] for name in files})[0]
 
 
-def _compacted(table: pa.Table, entries: dict[str, cache.Entry]) -> tuple[pa.Table, dict[str, cache.Entry]]:
+def _compacted(table: pa.Table, entries: dict[str, cache.CachedFile]) -> tuple[pa.Table, dict[str, cache.CachedFile]]:
     """Only these entries' rows, in their order."""
     counts = np.array([entry.rows for entry in entries.values()], np.int64)
     starts = counts.cumsum() - counts

@@ -16,7 +16,7 @@ _REPORTED = {
 }
 
 
-class Words(NamedTuple):
+class SpeculationFlags(NamedTuple):
     """None where Windows gave no answer."""
 
     #: The two words of the class 201, and the one of the class 196.
@@ -25,7 +25,7 @@ class Words(NamedTuple):
     shadow: int | None
 
 
-def properties(words: Words, vendor: str | None) -> dict[str, str]:
+def properties(words: SpeculationFlags, vendor: str | None) -> dict[str, str]:
     """`vendor` is Intel, AMD or None."""
     found: dict[str, object] = {}
     if words.control is not None:

@@ -48,7 +48,7 @@ def read() -> State:
 def _own_reading() -> State:
     named = re.search("Intel|AMD", win32.registry_value(_PROCESSOR, "VendorIdentifier") or "")
     vendor, host = named[0] if named else None, socket.gethostname()
-    words = windows_words.Words(*_words(_SPECULATION_CONTROL, 2), *_words(_KERNEL_VA_SHADOW, 1))
+    words = windows_words.SpeculationFlags(*_words(_SPECULATION_CONTROL, 2), *_words(_KERNEL_VA_SHADOW, 1))
     build = (win32.registry_value(_VERSION, name) for name in ("CurrentBuildNumber", "UBR"))
     # The count starts again with each installation.
     boot = repr((host, win32.registry_value(_VERSION, "InstallDate"), count := win32.boot_count()))

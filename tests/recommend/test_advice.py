@@ -152,7 +152,7 @@ def test_the_gain_is_that_of_a_config_in_just_the_advised_state(rng, baseline, f
         in_states(rng, configs | {"on": (0.9, SKYLAKE, factors[0])}, host="cheap"),
     ]
     advice = advised(pd.concat(frames[::-1]), baseline, ["guest_host"], state=None)
-    assert advice.posture.state.vulnerabilities == SKYLAKE.vulnerabilities and advice.parameters == [
+    assert advice.protection.state.vulnerabilities == SKYLAKE.vulnerabilities and advice.parameters == [
         "nopti",
         "nospectre_v1",
     ]

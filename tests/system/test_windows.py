@@ -147,7 +147,7 @@ def bits(*numbers):
     ],
 )
 def test_the_kernels_words(words, vendor, statuses):
-    lines = windows.lines(windows_words.properties(windows_words.Words(*words), vendor), vendor)
+    lines = windows.lines(windows_words.properties(windows_words.SpeculationFlags(*words), vendor), vendor)
     assert {name: line.status for name, line in lines.items()} == statuses
 
 

@@ -39,7 +39,7 @@ class Machine:
 
 
 @dataclass(frozen=True)
-class Meaning:
+class ConfigDescription:
     config: str
     #: What its author says that it is.
     stated: str | None
@@ -53,7 +53,7 @@ class Meaning:
 @dataclass(frozen=True)
 class Sides:
     machines: list[Machine]
-    meanings: list[Meaning]
+    meanings: list[ConfigDescription]
 
 
 def describe_sides(analysis: Analysis, differences: list[StateDifference]) -> Sides:
@@ -64,7 +64,9 @@ def describe_sides(analysis: Analysis, differences: list[StateDifference]) -> Si
     with suppress(InputError):
         factors = factor_levels(analysis, None)
     meanings = [
-        Meaning(name, stated.get(name), factors.get(name, {}), _own(name, machines), _changes(name, differences))
+        ConfigDescription(
+            name, stated.get(name), factors.get(name, {}), _own(name, machines), _changes(name, differences)
+        )
         for name in analysis.configs
     ]
     return Sides(machines, meanings)

@@ -25,7 +25,7 @@ _SYNTHETIC = ("compiled loops", "storage", "network", "kernel calls")
 
 
 @dataclass(frozen=True)
-class Work:
+class KindOfWork:
     #: Empty for tests of the user's own that are in no suite.
     title: str
     is_application: bool
@@ -33,9 +33,9 @@ class Work:
     is_known: bool
 
 
-def work_of(series: Series) -> Work:
+def work_of(series: Series) -> KindOfWork:
     suite = listing(series.values("suite"))
     for title, (suites, tests) in _KNOWN.items():
         if (suite and re.fullmatch(suites, suite)) or re.fullmatch(tests, series.workload):
-            return Work(title, title not in _SYNTHETIC, True)
-    return Work(suite, kind_of(series.workload, series.descriptions[0].tool) == "application", False)
+            return KindOfWork(title, title not in _SYNTHETIC, True)
+    return KindOfWork(suite, kind_of(series.workload, series.descriptions[0].tool) == "application", False)

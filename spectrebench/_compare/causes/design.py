@@ -10,10 +10,10 @@ import pandas as pd
 from spectrebench._compare.judging.results import Analysis
 from spectrebench._model.completion import truth
 from spectrebench._model.errors import InputError
+from spectrebench._model.experiment_record import read_experiment_record
 from spectrebench._model.frames import cells_at, combine, factorize
 from spectrebench._model.labels import OWN_LABELS
 from spectrebench._model.schema import SCHEMA
-from spectrebench._model.study import read_study
 from spectrebench._model.words import listing
 
 #: The columns that hold the factors, or each config's level of each factor.
@@ -69,7 +69,7 @@ def factor_levels(analysis: Analysis, factors: Factors) -> dict[str, dict[str, b
 
 
 def _recorded(analysis: Analysis) -> dict[str, dict[str, bool]]:
-    studies = map(read_study, factorize(analysis.frame, "study")[1])
+    studies = map(read_experiment_record, factorize(analysis.frame, "study")[1])
     return {
         config: levels for study in studies for config, levels in study.factors.items() if config in analysis.configs
     }
@@ -108,7 +108,7 @@ def usual_baseline(frame: pd.DataFrame, given: str | None) -> str | None:
     configs = [str(config) for config in frame["config"].unique()]
     if given is not None and given not in configs:
         raise InputError(f"There is no config {given!r} to be the baseline. Choose from: {listing(configs, 20)}.")
-    recorded = [read_study(text).baseline for text in factorize(frame, "study")[1]]
+    recorded = [read_experiment_record(text).baseline for text in factorize(frame, "study")[1]]
     usual = ("unpatched", "unprotected", "off", "before", "baseline", "control")
     all_off = [name for name in configs if all(part.startswith("no") for part in re.split("[+-]", name))]
     return next((name for name in (given, *recorded, *usual, *all_off) if name in configs), None)

@@ -15,7 +15,7 @@ from spectrebench._compare.charts.style import Canvas
 from spectrebench._compare.judging.compare import DEFAULT_BY
 from spectrebench._compare.judging.levels import CONFIDENCE, Levels, SeriesChoice
 from spectrebench._compare.sorting.groups import Group
-from spectrebench._compare.view.names import readable
+from spectrebench._compare.view.titles import readable
 from spectrebench._model.devices import model_of
 from spectrebench._model.errors import InputError
 from spectrebench._model.units import display_unit, show_change, show_number

@@ -10,7 +10,7 @@ from spectrebench._compare.charts import colours, style
 from spectrebench._compare.charts.style import Canvas
 from spectrebench._compare.judging.results import GEOMETRIC_MEAN, Analysis
 from spectrebench._compare.view import phrases
-from spectrebench._compare.view.names import readable
+from spectrebench._compare.view.titles import readable
 from spectrebench._model.errors import InputError
 from spectrebench._model.units import show_change
 from spectrebench._model.verdicts import Reason

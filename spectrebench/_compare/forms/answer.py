@@ -4,13 +4,13 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
-from spectrebench._compare.answer.lines import Line
-from spectrebench._compare.answer.sides import Meaning
+from spectrebench._compare.answer.sides import ConfigDescription
+from spectrebench._compare.answer.work_results import WorkResult
 from spectrebench._compare.findings import Findings, NextStep
 from spectrebench._compare.forms import causes, sentences, tables
 from spectrebench._compare.judging.results import Analysis
 from spectrebench._compare.view import phrases, warnings
-from spectrebench._compare.view.names import readable
+from spectrebench._compare.view.titles import readable
 from spectrebench._model.text_table import TextTable
 from spectrebench._model.units import show_change
 from spectrebench._model.verdicts import Basis, Reason, Verdict
@@ -79,7 +79,7 @@ def sentence(findings: Findings) -> str:
     return joined(*said.alarms, first, said.remarks_and_marks, said.step, separator="\n")
 
 
-def work_name(line: Line) -> str:
+def work_name(line: WorkResult) -> str:
     if line.work.is_known:
         return line.work.title
     if len(line.members) == 1:
@@ -87,7 +87,7 @@ def work_name(line: Line) -> str:
     return joined(counted(len(line.members), "test"), line.work.title, separator=" of ")
 
 
-def line_names(analysis: Analysis, lines: list[Line]) -> list[str]:
+def line_names(analysis: Analysis, lines: list[WorkResult]) -> list[str]:
     """Each by its kind of work, and by as little else as tells it from the others under its config."""
     names = [work_name(line) for line in lines]
     has_hosts = len({_host(line) for line in lines}) > 1
@@ -99,11 +99,11 @@ def line_names(analysis: Analysis, lines: list[Line]) -> list[str]:
     return [phrases.without_serials(analysis, name) for name in names]
 
 
-def _host(line: Line) -> object:
+def _host(line: WorkResult) -> object:
     return line.group.key[0] if line.group.key else None
 
 
-def _rest_of_place(line: Line) -> str:
+def _rest_of_place(line: WorkResult) -> str:
     return joined(*line.group.key[1:])
 
 
@@ -202,7 +202,7 @@ def _step(findings: Findings) -> Step:
     return Step("No loss was found in this work, so there is nothing to gain from turning a mitigation off.")
 
 
-def _meaning(meaning: Meaning) -> str:
+def _meaning(meaning: ConfigDescription) -> str:
     if meaning.stated:
         return meaning.stated
     if flags := dict.fromkeys(words for name, words in meaning.changes.items() if name.endswith("FLAGS") and words):

@@ -4,7 +4,8 @@ import html
 import textwrap
 
 from spectrebench._compare.findings import Findings
-from spectrebench._compare.forms import answer, causes, sentences, side_by_side, tables
+from spectrebench._compare.forms import answer, causes, sentences, tables
+from spectrebench._compare.forms import narrow as side_by_side
 from spectrebench._compare.view import phrases, warnings
 from spectrebench._model.text_table import TextTable, escape_markdown, notebook_html, printable
 from spectrebench._model.words import joined

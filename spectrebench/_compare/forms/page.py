@@ -9,7 +9,8 @@ import jinja2
 from spectrebench import __version__
 from spectrebench._compare.charts.saving import SIGNATURE
 from spectrebench._compare.findings import Findings
-from spectrebench._compare.forms import answer, causes, report_charts, report_rows, tables
+from spectrebench._compare.forms import answer, causes, report_rows, tables
+from spectrebench._compare.forms import pictures as report_charts
 from spectrebench._compare.judging.precision import MORE_BOOTS
 from spectrebench._compare.view import phrases, warnings
 from spectrebench._model.text_table import TextTable

@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass, field
 
 from spectrebench._compare.findings import Findings
-from spectrebench._compare.forms import causes, side_by_side, tables
+from spectrebench._compare.forms import causes, tables
+from spectrebench._compare.forms import narrow as side_by_side
 from spectrebench._compare.judging.results import Result, Row
 from spectrebench._compare.view import phrases
-from spectrebench._compare.view.names import readable
+from spectrebench._compare.view.titles import readable
 from spectrebench._model.text_table import TextTable
 from spectrebench._model.units import show_quantity
 from spectrebench._stats.inference import Finding

@@ -137,7 +137,7 @@ def _chance_across_hosts(analysis: Analysis) -> str:
 
 def how_much_more(findings: Findings, summary: Summary) -> str:
     """What an undecided summary rules out, and what would settle it."""
-    finding, way = summary.finding, findings.way_forward(summary)
+    finding, way = summary.finding, findings.sample_size(summary)
     noun = "hosts" if finding.basis is Basis.HOSTS else "boots a side"
     if findings.analysis.in_one_boot(summary):
         noun = "blocks"

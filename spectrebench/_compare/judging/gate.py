@@ -27,7 +27,7 @@ Judged = TypeVar("Judged", bound=_HasFinding)
 
 
 @dataclass(frozen=True)
-class Gate(Generic[Judged]):
+class GateResult(Generic[Judged]):
     """Results, sorted by what they mean for a release."""
 
     slower: list[Judged]
@@ -87,7 +87,7 @@ def apply_gate(
     tolerance: float,
     by_ratio: bool,
     is_expected: Callable[[Judged], bool] = lambda _: True,
-) -> Gate[Judged]:
+) -> GateResult[Judged]:
     """Judge at most two families of results, each adjusted over every host and device at once.
 
     Only a loss trips the gate, so a two-sided family spends half of the error rate, and two spend all of it.
@@ -95,7 +95,7 @@ def apply_gate(
     """
     if not 0 <= tolerance < 1:
         raise InputError(f"tolerance is {tolerance}. Give a fraction from 0 to below 1, such as 0.1 for 10%.")
-    gate: Gate[Judged] = Gate([], [], [], [])
+    gate: GateResult[Judged] = GateResult([], [], [], [])
     for family in families:
         findings = [result.finding for result in family]
         p_values = np.array([one.p_value / one.alpha_share if one.is_firm else math.nan for one in findings])

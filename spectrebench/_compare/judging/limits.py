@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from spectrebench._compare.judging.likeness import Kind, varied_by_the_plan, what_differs
+from spectrebench._compare.judging.likeness import DifferenceKind, varied_by_the_plan, what_differs
 from spectrebench._compare.sorting.groups import Group
 from spectrebench._model.verdicts import Reason
 from spectrebench._stats.inference import Estimate
@@ -47,7 +47,7 @@ def limits_of(group: Group, configs: Iterable[int]) -> list[Limit]:
     for index, series in enumerate(group.series):
         sides = [side for name in names if (side := series.described_by(name))]
         differing = what_differs(sides, vary) if len(sides) > 1 else {}
-        if unlike := tuple(name for name, kind in differing.items() if kind is Kind.QUANTITY):
+        if unlike := tuple(name for name, kind in differing.items() if kind is DifferenceKind.QUANTITY):
             limits.append(Limit(bar=Reason.UNLIKE, differing=unlike))
         elif failed and series.label in failed and all(usable[index] for usable in survivors):
             limits.append(Limit(bar=Reason.MOSTLY_FAILED))

@@ -73,7 +73,7 @@ def advise(
 
 
 @dataclass(frozen=True)
-class WayForward:
+class SampleSize:
     """What would settle an undecided result: so many boots, blocks or hosts a side show such a loss."""
 
     units: int
@@ -85,19 +85,19 @@ class WayForward:
     is_second_best: bool
 
 
-def way_forward(analysis: Analysis, result: Result) -> WayForward:
+def sample_size(analysis: Analysis, result: Result) -> SampleSize:
     estimate, margin = result.finding.estimate, analysis.thresholds.margin or _USUAL_MARGIN
     seen = min(-math.expm1(-abs(estimate.log_ratio)), 0.99)
     precision, in_hand = advise(analysis, result, effect=max(seen, margin)), power_analysis.units_in_hand(estimate)
     if precision.needed <= MOST_ADVISED:
         units = max(precision.needed, math.floor(in_hand) + 1)
-        return WayForward(units, max(seen, margin), precision.seconds * units / precision.needed, seen > margin, False)
+        return SampleSize(units, max(seen, margin), precision.seconds * units / precision.needed, seen > margin, False)
     units = min(max(_AFFORDABLE, 2 * round(in_hand)), 10 * MOST_ADVISED)
-    return WayForward(units, _loss_shown_by(precision, units), math.nan, False, True)
+    return SampleSize(units, _loss_shown_by(precision, units), math.nan, False, True)
 
 
 @dataclass(frozen=True)
-class Reach:
+class DetectableLoss:
     """The smallest loss that a summary would show: now, and with each of `MORE_BOOTS`."""
 
     summary: Summary
@@ -105,9 +105,9 @@ class Reach:
     with_more: list[float]
 
 
-def reach_of(analysis: Analysis, summary: Summary) -> Reach:
+def detectable_loss(analysis: Analysis, summary: Summary) -> DetectableLoss:
     precision = advise(analysis, summary, analysis.thresholds.margin or _USUAL_MARGIN)
-    return Reach(summary, precision.detectable, [_loss_shown_by(precision, units) for units in MORE_BOOTS])
+    return DetectableLoss(summary, precision.detectable, [_loss_shown_by(precision, units) for units in MORE_BOOTS])
 
 
 def _loss_shown_by(precision: Precision, units: int, power: float = 0.8) -> float:

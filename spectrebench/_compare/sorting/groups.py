@@ -12,8 +12,8 @@ import pandas as pd
 from spectrebench._compare.sorting.samples import SampleIndex, SampleInfo, find_samples
 from spectrebench._compare.sorting.series import GroupKey, Pooling, Series, find_series
 from spectrebench._model.arrays import Bools, Floats, Ints, renumber
+from spectrebench._model.experiment_record import read_experiment_record
 from spectrebench._model.labels import ENTRY_RATES
-from spectrebench._model.study import read_study
 from spectrebench._model.words import joined
 from spectrebench._stats import sequential
 from spectrebench._stats.panel import Panel, moments, tally
@@ -153,7 +153,7 @@ class Group:
         blocks: dict[object, set[object]] = defaultdict(set)
         looks: dict[object, sequential.Looks] = {}
         for sample in self.samples:
-            study = read_study(sample.study)
+            study = read_experiment_record(sample.study)
             blocks[study.id, sample.host].add(sample.block)
             # Raising `blocks` stores a new rule with the new blocks. The one that reaches furthest holds.
             earlier = looks.get((study.id, sample.host), {})

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from spectrebench._model.arrays import Floats, Ints
+from spectrebench._model.experiment_record import read_experiment_record
 from spectrebench._model.frames import combine, factorize, records
-from spectrebench._model.study import read_study
 from spectrebench._stats.panel import Samples
 
 _KEY = ("config", "host", "block", "boot")
@@ -87,7 +87,7 @@ def _boot_codes(info: list[SampleInfo], began: Floats, ended: Floats) -> Ints:
 def _may_be_one_boot(sides: list[list[int]], info: list[SampleInfo], began: Floats, ended: Floats) -> bool:
     """Whether a label under several configs can be taken at its word. `sides` has each config's samples."""
     samples = [info[position] for side in sides for position in side]
-    marks = [read_study(sample.study).shared_boots for sample in samples if sample.origin == "imported"]
+    marks = [read_experiment_record(sample.study).shared_boots for sample in samples if sample.origin == "imported"]
     if False in marks:  # a boot that a flag or a path names belongs to its config alone
         return False
     latest_start = np.max([began[side].min() for side in sides])

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from spectrebench._compare.answer.lines import Line
+from spectrebench._compare.answer.work_results import WorkResult
 from spectrebench._compare.findings import Findings
 from spectrebench._compare.forms.renaming import renamed
 from spectrebench._compare.judging.levels import Levels
@@ -73,7 +73,7 @@ class Labels:
         def of_row(row: Row) -> tuple[int, int]:
             return _rank(row.config, configs), _rank(row.series.workload, tests)
 
-        def of_line(line: Line) -> tuple[int, int]:
+        def of_line(line: WorkResult) -> tuple[int, int]:
             return _rank(line.config, configs), of_row(line.rows[0])[1] if len(line.rows) == 1 else len(tests)
 
         if isinstance(shown, Findings):

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from spectrebench._compare.view.labels import TEST_FIELDS
-from spectrebench._compare.view.names import readable
+from spectrebench._compare.view.titles import readable
 from spectrebench._model.devices import may_be_a_serial, model_of
 from spectrebench._model.frames import factorize
 from spectrebench._system.cmdline_masking import is_a_mitigation, is_tuning

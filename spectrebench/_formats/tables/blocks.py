@@ -12,7 +12,7 @@ from pandas.api.types import union_categoricals
 
 from spectrebench._formats import numerals
 from spectrebench._formats.numerals import is_figure
-from spectrebench._formats.reading import Fate
+from spectrebench._formats.reading import Usage
 from spectrebench._formats.tables import vocabulary
 from spectrebench._formats.tables.columns import Column, column_of
 from spectrebench._formats.tables.grids import Grid
@@ -190,7 +190,7 @@ class _Scan:
                 raise unplaced_line(number, cells)
         texts = {number: joined(*cells, separator=" ") for number, cells in lines.items()}
         numbered = [number for number, text in texts.items() if re.search(r"\d", text)]
-        self._ledger.place_lines(numbered, Fate.TEXT, "a title or a remark")
+        self._ledger.place_lines(numbered, Usage.TEXT, "a title or a remark")
         return list(texts.values())
 
     def finish(self, has_more_rows: bool) -> _Header | None:
@@ -205,7 +205,7 @@ class _Scan:
         for number, cells in self._strays.items():
             if sum(map(is_figure, cells)) > 1:
                 raise unplaced_line(number, cells)
-        self._ledger.place_lines(self._strays, Fate.LEFT_OUT, "above the header")
+        self._ledger.place_lines(self._strays, Usage.LEFT_OUT, "above the header")
         return self._header
 
 
@@ -246,7 +246,7 @@ def _one_number_a_line(lines: dict[int, _Cells], ledger: Ledger) -> Block:
     if len(titles) > 2 or 4 * sum(map(is_figure, numbers.values())) <= 3 * len(numbers):
         raise UnknownFormatError
     words = {number: str(row[0]) for number, row in lines.items() if number not in numbers}
-    ledger.place_lines((number for number, text in words.items() if re.search(r"\d", text)), Fate.TEXT, "a remark")
+    ledger.place_lines((number for number, text in words.items() if re.search(r"\d", text)), Usage.TEXT, "a remark")
     unit = vocabulary.measure_and_unit(vocabulary.split_direction(words[titles[-1]])[0])[1] if titles else ""
     return Block([column_of("value", pd.Series(numbers, dtype=object), unit=unit)], captions=tuple(words.values()))
 

@@ -19,7 +19,7 @@ _MOST_CROSSED = 12
 _NUMBERED = re.compile(r"(.*?)[\s._#-]*(?<![\d.])(\d{1,3})|(.+)\.(\d{1,3})")
 
 
-class Meaning(Enum):
+class Orientation(Enum):
     VALUE = "a row for each value"
     CONFIGS = "a column for each config"
     TESTS = "a column for each test"
@@ -44,14 +44,14 @@ class Figures:
 
 def read_headings(
     columns: list[Column], options: TableOptions, has_config_column: bool, has_names: bool
-) -> tuple[Meaning, list[Figures], list[tuple[Column, str]]]:
+) -> tuple[Orientation, list[Figures], list[tuple[Column, str]]]:
     """The meaning, each usable column, and the others with the reason why not."""
     names, averages = _without_repeat_numbers(columns)
     unused = [(column, "an average of other columns") for column in averages]
     figures = [Figures(column, unit=unit, boot=boot) for column, (_, unit, boot) in names.items()]
     stems = [stem for stem, _, _ in names.values()]
     if not any(stems):
-        return Meaning.REPEATS if len(figures) > 1 else Meaning.VALUE, figures, unused
+        return Orientation.REPEATS if len(figures) > 1 else Orientation.VALUE, figures, unused
 
     name_configs = bool(options.configs) or any(
         vocabulary.CONFIG_NAME.search(stem) or stem.casefold() == str(options.baseline).casefold() for stem in stems
@@ -62,18 +62,22 @@ def read_headings(
         found = _as_configs(figures, stems, options)
         if not options.configs:
             _require_comparable([one.column for one in found if not one.test], options)
-        return Meaning.CONFIGS, found, unused
+        return Orientation.CONFIGS, found, unused
     named = [vocabulary.measure_and_unit(stem) for stem in stems]
     figures = [replace(one, unit=one.unit or unit) for one, (_, unit) in zip(figures, named, strict=True)]
     metrics = [_known_metric(name, one.unit) for one, (name, _) in zip(figures, named, strict=True)]
     # Only one metric of a test is judged. So several count as such only under the store's own names for them.
     are_ours = has_names and all(name.lower() == metric for (name, _), metric in zip(named, metrics, strict=True))
     if None not in metrics and (len(set(stems)) == 1 or (are_ours and len(set(metrics)) == len(set(stems)))):
-        return Meaning.METRICS, [replace(one, metric=name) for one, name in zip(figures, metrics, strict=True)], unused
+        return (
+            Orientation.METRICS,
+            [replace(one, metric=name) for one, name in zip(figures, metrics, strict=True)],
+            unused,
+        )
     are_distinct = len({name for name, _ in named}) == len(set(stems))
     tests = [name if are_distinct else stem for (name, _), stem in zip(named, stems, strict=True)]
     return (
-        Meaning.TESTS,
+        Orientation.TESTS,
         [replace(one, test=test, metric=metric) for one, test, metric in zip(figures, tests, metrics, strict=True)],
         unused,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from spectrebench._formats.reading import Entry, Fate
+from spectrebench._formats.reading import LedgerLine, Usage
 from spectrebench._formats.tables.columns import Column
 from spectrebench._model.errors import FormatError
 from spectrebench._model.words import listing
@@ -13,20 +13,20 @@ from spectrebench._model.words import listing
 class Ledger:
     """It is kept by column and by line, so that a large table costs no more than a small one."""
 
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[LedgerLine] = field(default_factory=list)
     _placed: set[Column] = field(default_factory=set)
 
-    def place(self, column: Column, fate: Fate, meaning: str) -> None:
+    def place(self, column: Column, usage: Usage, meaning: str) -> None:
         assert column not in self._placed, "a column has one place"
         self._placed.add(column)
-        self.entries.append(Entry(f"the column {column.title or 'without a heading'}", fate, meaning))
+        self.entries.append(LedgerLine(f"the column {column.title or 'without a heading'}", usage, meaning))
 
-    def place_lines(self, numbers: Iterable[object], fate: Fate, meaning: str) -> None:
+    def place_lines(self, numbers: Iterable[object], usage: Usage, meaning: str) -> None:
         if lines := listing(numbers, 4):
-            self.entries.append(Entry(f"line {lines}", fate, meaning))
+            self.entries.append(LedgerLine(f"line {lines}", usage, meaning))
 
     def leave_out(self, what: str, why: str) -> None:
-        self.entries.append(Entry(what, Fate.LEFT_OUT, why))
+        self.entries.append(LedgerLine(what, Usage.LEFT_OUT, why))
 
     def close(self, columns: Sequence[Column]) -> None:
         """Stop at a column that has found no place."""

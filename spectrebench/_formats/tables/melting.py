@@ -9,7 +9,7 @@ from pandas.api.types import union_categoricals
 
 from spectrebench._formats import numerals
 from spectrebench._formats.options import TableOptions
-from spectrebench._formats.reading import Fate
+from spectrebench._formats.reading import Usage
 from spectrebench._formats.tables import dates, repeats, vocabulary
 from spectrebench._formats.tables.blocks import Block
 from spectrebench._formats.tables.cells import numbers_in
@@ -76,7 +76,7 @@ def _measured_rows(block: Block, shape: Shape, decimal: str, ledger: Ledger) -> 
         if named.any() and not named.all():
             ledger.leave_out(f"the row {listing(column.cells[named], 4)}", "worked out from other rows")
             derived |= named
-    ledger.place_lines(lines[percentages & ~derived], Fate.LEFT_OUT, "percentages")
+    ledger.place_lines(lines[percentages & ~derived], Usage.LEFT_OUT, "percentages")
     return ~(derived | percentages)
 
 
@@ -89,7 +89,7 @@ def _described_rows(block: Block, shape: Shape, kept: Bools, ledger: Ledger) -> 
     )
     for name, column in shape.standard.items():
         if column in block.columns:  # a column of repeats is also kept under its own heading
-            ledger.place(column, Fate.NAMES, name)
+            ledger.place(column, Usage.NAMES, name)
     if "time" in rows:
         rows["time"] = dates.parse(shape.standard["time"].only(kept))
     if shape.clock:
@@ -97,13 +97,13 @@ def _described_rows(block: Block, shape: Shape, kept: Bools, ledger: Ledger) -> 
         moments = pd.to_datetime(clock.map(str, na_action="ignore"), format="mixed")
         if "time" in rows:
             rows["time"] += (moments - moments.dt.normalize()).fillna(pd.Timedelta(0))
-        ledger.place(shape.clock, Fate.NAMES, "the time of day")
+        ledger.place(shape.clock, Usage.NAMES, "the time of day")
     if block.sections is not None:
         rows[SECTION] = block.sections[kept]
     for column in shape.outcomes:
         errors = column.only(kept).mapped(lambda cell, column=column: _error_in(cell, column))  # type: ignore[misc]
         rows["error"] = rows["error"].astype(object).fillna(errors.astype(object)) if "error" in rows else errors
-        ledger.place(column, Fate.NAMES, "whether the run worked")
+        ledger.place(column, Usage.NAMES, "whether the run worked")
     return rows
 
 
@@ -123,25 +123,25 @@ def _add_further_columns(rows: pd.DataFrame, shape: Shape, kept: Bools, ledger: 
         candidates |= {name: shape.standard[name] for name in _MAY_TELL_APART if name in rows}
     for name, column in candidates.items():
         kind = repeats.kind_of(rows, name, parameters, column, is_standard=name in _MAY_TELL_APART)
-        if kind is repeats.Kind.PARAMETER:
+        if kind is repeats.ColumnKind.PARAMETER:
             parameters.append(name)
-        elif kind is repeats.Kind.COMMIT and COMMIT not in rows and name not in _MAY_TELL_APART:
+        elif kind is repeats.ColumnKind.COMMIT and COMMIT not in rows and name not in _MAY_TELL_APART:
             rows[COMMIT] = rows[name]
     add_parameters(rows, parameters)
     if COMMIT in rows:
         rows[COMMIT] = map_distinct(rows[COMMIT], plain)
     for column, name in names.items():
         if name in parameters:
-            ledger.place(column, Fate.NAMES, "a parameter, which tells tests apart")
+            ledger.place(column, Usage.NAMES, "a parameter, which tells tests apart")
         elif (
             column in shape.undecided
             and len(column.quantities) > 1
             and not column.holds_integers
             and COMMIT not in rows
         ):
-            ledger.place(column, Fate.LEFT_OUT, "numbers with no unit beside the values, kept but not judged")
+            ledger.place(column, Usage.LEFT_OUT, "numbers with no unit beside the values, kept but not judged")
         else:
-            ledger.place(column, Fate.KEPT, "a label")
+            ledger.place(column, Usage.KEPT, "a label")
     return _Further(parameters, [name for name in names.values() if name not in parameters])
 
 
@@ -165,7 +165,7 @@ def _with_values(rows: pd.DataFrame, shape: Shape, kept: Bools, decimal: str, le
     for one, found in zip(shape.figures, numbers, strict=True):
         of = joined(one.config and f"the config {one.config}", one.test and f"the test {one.test}", separator=" and ")
         count = counted(int(np.isfinite(found.values).sum()), "value")
-        ledger.place(one.column, Fate.MEASURED, joined(count, of, separator=" of "))
+        ledger.place(one.column, Usage.MEASURED, joined(count, of, separator=" of "))
     # A wide table has gaps wherever one column is shorter. A failure is no gap: it counts against its config.
     is_gap = (frame["value"].isna() & (frame["error"].isna() if "error" in frame else True)).to_numpy()
     if is_wide and is_gap.any():

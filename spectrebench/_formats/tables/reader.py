@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spectrebench._formats.options import TableOptions
-from spectrebench._formats.reading import Content, Fate
+from spectrebench._formats.reading import Content, Usage
 from spectrebench._formats.tables import cells, melting, sheets, vocabulary
 from spectrebench._formats.tables.blocks import Block, find_blocks
 from spectrebench._formats.tables.columns import map_distinct
@@ -85,7 +85,9 @@ def read_grid(grid: Grid, options: TableOptions, ledger: Ledger | None = None) -
     decimal = options.decimal or cells.decimal_mark(figures, comma_separated=grid.separator == ",")
     melted = [melting.melt(*pair, options, decimal, ledger) for pair in zip(blocks, shapes, strict=True)]
     if not (frames := [part.frame for part in melted if len(part.frame)]):
-        left_out = listing(f"{entry.what} ({entry.meaning})" for entry in ledger.entries if entry.fate is Fate.LEFT_OUT)
+        left_out = listing(
+            f"{entry.what} ({entry.meaning})" for entry in ledger.entries if entry.usage is Usage.LEFT_OUT
+        )
         raise FormatError(f"it holds no measurement, once these are left out: {left_out}.")
     frame = melting.concatenated(frames)
     parameters = [name for part in melted for name in part.parameters]
@@ -132,7 +134,7 @@ def _result_tables(blocks: list[Block], ledger: Ledger) -> list[Block]:
     evident = [block for block in blocks if _is_evident(block)]
     for block in blocks if evident else []:
         if not any(block is one for one in evident):
-            ledger.place_lines(block.columns[0].cells.index, Fate.LEFT_OUT, "outside the table")
+            ledger.place_lines(block.columns[0].cells.index, Usage.LEFT_OUT, "outside the table")
     return evident or blocks
 
 
@@ -167,7 +169,7 @@ def _void_bad_values(frame: pd.DataFrame, ledger: Ledger) -> None:
     """Take the value from rows that carry an error or a wrapped counter."""
     values = frame["value"].to_numpy(float)
     if "error" in frame and (failed := frame["error"].notna().to_numpy() & ~np.isnan(values)).any():
-        ledger.place_lines(frame.index[failed], Fate.LEFT_OUT, f"an error: {listing(frame['error'][failed], 2)}")
+        ledger.place_lines(frame.index[failed], Usage.LEFT_OUT, f"an error: {listing(frame['error'][failed], 2)}")
         frame["value"] = values = np.where(failed, np.nan, values)
     large = np.flatnonzero(values >= 0.99 * _COUNTER_LIMITS[0])
     near_limit = large[np.any([np.abs(values[large] / limit - 0.995) <= 0.005001 for limit in _COUNTER_LIMITS], axis=0)]
@@ -176,7 +178,7 @@ def _void_bad_values(frame: pd.DataFrame, ledger: Ledger) -> None:
         wrapped = np.zeros(len(frame), bool)
         wrapped[near_limit] = (values[near_limit] > 100 * usual[near_limit]) | (values[near_limit] > 2.0**62)
         if wrapped.any():
-            ledger.place_lines(frame.index[wrapped], Fate.LEFT_OUT, counted(int(wrapped.sum()), "wrapped counter"))
+            ledger.place_lines(frame.index[wrapped], Usage.LEFT_OUT, counted(int(wrapped.sum()), "wrapped counter"))
             errors = frame["error"].to_numpy(object) if "error" in frame else None
             frame["error"] = np.where(wrapped, "a counter wrapped around, so the value is impossible", errors)  # type: ignore[arg-type]
             frame["value"] = np.where(wrapped, np.nan, values)

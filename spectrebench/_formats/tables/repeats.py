@@ -13,7 +13,7 @@ from spectrebench._model.frames import combine
 _TEST = ("host", "device", "workload", "metric", "threads", "size")
 
 
-class Kind(Enum):
+class ColumnKind(Enum):
     #: It tells tests apart.
     PARAMETER = auto()
     #: It changes only as time goes on, as a version does.
@@ -22,30 +22,30 @@ class Kind(Enum):
     LABEL = auto()
 
 
-def kind_of(rows: pd.DataFrame, name: str, parameters: list[str], column: Column, is_standard: bool) -> Kind:
+def kind_of(rows: pd.DataFrame, name: str, parameters: list[str], column: Column, is_standard: bool) -> ColumnKind:
     """What a column is whose heading does not tell, by how it varies within a test and config."""
     cells = pd.factorize(rows[name])[0]
     if cells.min() == cells.max():
-        return Kind.LABEL
+        return ColumnKind.LABEL
     keys = {"test": [*_TEST, *parameters], "config": ["config"], "boot": ["boot", "block"], "time": ["time"]}
     table = pd.DataFrame({"cell": cells, **{key: combine(rows, names)[0] for key, names in keys.items()}})
     kinds = table.drop_duplicates(["cell", "test", "config"])
     is_sparse = (cells < 0).mean() > 0.5
     if is_sparse or not kinds.duplicated(["test", "config"]).any():
-        return Kind.LABEL
+        return ColumnKind.LABEL
     if "time" in rows and table["time"].max() > 0 and _never_returns(table, rows["time"]):
         is_a_figure = bool(column.quantities) and not column.holds_integers and len(kinds) > len(table) / 2
-        return Kind.LABEL if is_a_figure else Kind.COMMIT
+        return ColumnKind.LABEL if is_a_figure else ColumnKind.COMMIT
     named = kinds[kinds["cell"] >= 0]
     if table["config"].max() > 0 and named.duplicated(["test", "cell"], keep=False).mean() > 0.5:
-        return Kind.PARAMETER
+        return ColumnKind.PARAMETER
     if column.quantities and not column.holds_integers:
-        return Kind.LABEL
+        return ColumnKind.LABEL
     if table["config"].max() == 0:
-        return Kind.PARAMETER if (cells >= 0).all() else Kind.LABEL
+        return ColumnKind.PARAMETER if (cells >= 0).all() else ColumnKind.LABEL
     is_of_the_boot = table["boot"].max() > 0 and _follows(table, ["config", "boot"])
     if is_standard or is_of_the_boot or len(kinds) == len(table):
-        return Kind.LABEL
+        return ColumnKind.LABEL
     raise unclear(column, "tells rows of one test apart, in another way under each config", "boot", PARAMETER, IGNORE)
 
 

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from spectrebench._formats.options import IGNORE, PARAMETER, TableOptions
-from spectrebench._formats.reading import Fate
+from spectrebench._formats.reading import Usage
 from spectrebench._formats.tables import dates, vocabulary
 from spectrebench._formats.tables.blocks import Block
 from spectrebench._formats.tables.columns import Column, factor_apart
 from spectrebench._formats.tables.derived import ALIKE, derived_columns
-from spectrebench._formats.tables.headings import Figures, Meaning, read_headings
+from spectrebench._formats.tables.headings import Figures, Orientation, read_headings
 from spectrebench._formats.tables.ledger import Ledger, unclear
 from spectrebench._model import units
 from spectrebench._model.errors import FormatError, UnknownFormatError
@@ -36,7 +36,7 @@ class Shape:
     standard: dict[str, Column] = field(default_factory=dict)
     figures: list[Figures] = field(default_factory=list)
     #: What the headings over the figures stand for.
-    meaning: Meaning = Meaning.VALUE
+    meaning: Orientation = Orientation.VALUE
     #: These tell tests apart.
     parameters: list[Column] = field(default_factory=list)
     #: These may do so. Only their values can tell.
@@ -76,7 +76,7 @@ class _Decision:
         self._take_figures(words, numbers)
 
     def _leave_out(self, column: Column, why: str) -> None:
-        self._ledger.place(column, Fate.LEFT_OUT, why)
+        self._ledger.place(column, Usage.LEFT_OUT, why)
 
     def _set(self, name: str, column: Column) -> None:
         if other := self.shape.standard.get(name):
@@ -95,7 +95,7 @@ class _Decision:
             self._numeric.add(column)
             return False
         if role == IGNORE:
-            self._ledger.place(column, Fate.TEXT, "ignored, as you asked")
+            self._ledger.place(column, Usage.TEXT, "ignored, as you asked")
         elif role == PARAMETER:
             self.shape.parameters.append(column)
         elif role == "error":

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from spectrebench._measure.boot.settings.environment import Environment
 from spectrebench._measure.boot.settings.expectations import Expectations
-from spectrebench._measure.boot.settings.kernel import Kernel
+from spectrebench._measure.boot.settings.kernel import KernelChoice
 from spectrebench._measure.boot.settings.parameters import BootParameters
 from spectrebench._measure.boot.settings.registry import RegistryValues
 from spectrebench._measure.boot.settings.setting import BootEntry, Setting
@@ -35,7 +35,7 @@ class Config(Strict):
         """In the order in which a user applies them."""
         return [
             Expectations(self.expect),
-            Kernel(self.kernel),
+            KernelChoice(self.kernel),
             self._for_the_boot,
             ProcessSwitches({str(name): on for name, on in self.prctl.items()}),
             Environment(self.env),

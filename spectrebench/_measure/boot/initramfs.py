@@ -75,13 +75,13 @@ poweroff -f
 
 
 @dataclass(frozen=True)
-class Kernel:
+class KernelImage:
     image: Path
     modules: Path
     release: str
 
     @classmethod
-    def locate(cls, image: Path) -> "Kernel":
+    def locate(cls, image: Path) -> "KernelImage":
         """An image whose modules lie where a package puts them: boot/vmlinuz-RELEASE, or modules/RELEASE/vmlinuz."""
         try:
             image = image.resolve(strict=True)
@@ -135,7 +135,7 @@ def _unpacked(content: bytes) -> bytes:
     return gzip.decompress(content) if content.startswith(_GZIP) else content
 
 
-def build(kernel: Kernel, busybox: Path, folder: Path) -> Path:
+def build(kernel: KernelImage, busybox: Path, folder: Path) -> Path:
     tree = folder / "initramfs"
     for name in ("bin", "modules"):
         (tree / name).mkdir(parents=True)

@@ -20,7 +20,7 @@ _READ_REGISTER = (
 
 
 @dataclass(frozen=True)
-class Control:
+class SpeculationControl:
     name: str
     register: int
     bit: int
@@ -36,12 +36,12 @@ class Control:
 
 
 CONTROLS = (
-    Control("IBRS", _SPEC_CTRL, 0, "Intel", ("ibrs", "ibrs_enhanced"), r"^\w+: (Enhanced|eIBRS|IBRS)"),
-    Control("STIBP", _SPEC_CTRL, 1, "", ("stibp",), r"STIBP(?!: disabled)|^\w+: (Enhanced|eIBRS)"),
+    SpeculationControl("IBRS", _SPEC_CTRL, 0, "Intel", ("ibrs", "ibrs_enhanced"), r"^\w+: (Enhanced|eIBRS|IBRS)"),
+    SpeculationControl("STIBP", _SPEC_CTRL, 1, "", ("stibp",), r"STIBP(?!: disabled)|^\w+: (Enhanced|eIBRS)"),
     # Zen 1 has the flag ssbd without this register. Every CPU with the flag stibp has the register.
-    Control("SSBD", _SPEC_CTRL, 2, "", ("stibp",), "^Mitigation", line="spec_store_bypass"),
-    Control("BHI_DIS_S", _SPEC_CTRL, 10, "Intel", ("ibrs_enhanced",), "BHI_DIS_S"),
-    Control("Automatic IBRS", _EFER, 21, "AMD", ("ibrs_enhanced",), r"^\w+: (Enhanced|eIBRS)"),
+    SpeculationControl("SSBD", _SPEC_CTRL, 2, "", ("stibp",), "^Mitigation", line="spec_store_bypass"),
+    SpeculationControl("BHI_DIS_S", _SPEC_CTRL, 10, "Intel", ("ibrs_enhanced",), "BHI_DIS_S"),
+    SpeculationControl("Automatic IBRS", _EFER, 21, "AMD", ("ibrs_enhanced",), r"^\w+: (Enhanced|eIBRS)"),
 )
 
 
@@ -50,7 +50,7 @@ def can_be_carried(state: State) -> bool:
     return any(control.exists_on(state) for control in CONTROLS)
 
 
-def at_risk(state: State) -> list[Control]:
+def at_risk(state: State) -> list[SpeculationControl]:
     """The controls that this CPU has, and that this boot means to be off."""
     return [
         control

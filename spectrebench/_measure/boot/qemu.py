@@ -68,7 +68,7 @@ class Hypervisor:
         self._busybox = Path(shutil.which("busybox") or "") if spec.root == Path("/") else spec.root / "bin/busybox"
         if self._host.succeeds(f"ldd {shlex.quote(str(self._busybox))}"):
             raise InputError(f"{self._busybox} is not statically linked. Install the package busybox-static.")
-        self._kernel = initramfs.Kernel.locate(spec.kernel or Path(f"/boot/vmlinuz-{platform.release()}"))
+        self._kernel = initramfs.KernelImage.locate(spec.kernel or Path(f"/boot/vmlinuz-{platform.release()}"))
         self.emulated = spec.accelerator == "tcg" or (spec.accelerator == "auto" and not kvm_usable())
         self._stack = ExitStack()
 

@@ -20,7 +20,7 @@ from spectrebench._measure.boot.grub_entry import REMOVE_ENTRY, STILL_CHOSEN
 from spectrebench._measure.boot.lease import TAKE_UNIT_OFF_THE_DISK, UNIT_FILE, Lease
 from spectrebench._measure.boot.method import KERNEL_IMAGE, Booted, BootMethod, BootRequest, require_known_expectations
 from spectrebench._measure.boot.settings.expectations import MACHINE_FACTS
-from spectrebench._measure.boot.settings.kernel import Kernel, release_of
+from spectrebench._measure.boot.settings.kernel import KernelChoice, release_of
 from spectrebench._model.errors import CommandError, InputError, TargetError
 from spectrebench._model.labels import BOOT_METHOD
 from spectrebench._model.own_boots import LEASE_UNIT, MARKER
@@ -208,7 +208,7 @@ class ServerBoot(BootMethod):
         state = self._boot_on_lease(self._images[config.boot_entry.kernel], cmdline)
         # A test or its set-up can take any time, so the lease is renewed while they run too.
         with self.target.repeating(f"{self.sudo}sh -c {shlex.quote(self._lease.renewing())}", self._lease.seconds / 5):
-            if not Kernel(config.kernel).is_booted(state):
+            if not KernelChoice(config.kernel).is_booted(state):
                 raise TargetError(
                     f"{self.target.name} came up with the kernel {state.kernel}, and not {config.kernel}."
                 )

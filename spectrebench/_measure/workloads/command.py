@@ -33,7 +33,7 @@ class CommandDriver(Driver[CommandSpec]):
 
     def __init__(self, assignment: Assignment[CommandSpec], target: Target) -> None:
         super().__init__(assignment, target)
-        self._assignment, self._around = assignment, assignment.surroundings
+        self._assignment, self._around = assignment, assignment.context
         self._suite: CommandSuiteKeys = assignment.suite
         self._variables = {
             "SPECTREBENCH_RUNTIME": math.ceil(self.settings.runtime),

@@ -57,7 +57,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class ConfigContext:
     """What an experiment adds for one config."""
 
     #: The config's variables.
@@ -89,7 +89,7 @@ class Assignment(Generic[Spec]):
     settings: Settings
     #: The folder of the suite's file.
     source: Path = Path()
-    surroundings: Surroundings = field(default_factory=Surroundings)
+    context: ConfigContext = field(default_factory=ConfigContext)
 
 
 class Driver(ABC, Generic[Spec]):

@@ -77,7 +77,7 @@ class ReplayDriver(Driver[ReplaySpec]):
         self._direct = not (self.disk and self.disk.in_memory)
         self._traces = [traces.fitted(self._requests(spec), self._size) for spec in self.specs]
 
-    def _requests(self, spec: ReplaySpec) -> list[traces.Request]:
+    def _requests(self, spec: ReplaySpec) -> list[traces.IoRequest]:
         if not spec.trace:
             return traces.generate(spec.phases, self.settings.runtime, self._size)
         requests = traces.read_log(spec.trace)

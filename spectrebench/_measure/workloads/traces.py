@@ -17,7 +17,7 @@ _MAX_REQUEST = 64 * 2**20
 _MAX_SECONDS = 86400
 
 
-class Request(NamedTuple):
+class IoRequest(NamedTuple):
     microsecond: int
     action: str
     offset: int
@@ -39,7 +39,7 @@ def _aligned(size: int) -> int:
     return -(-size // _ALIGNMENT) * _ALIGNMENT
 
 
-def generate(phases: list[Phase], seconds: float, size: int) -> list[Request]:
+def generate(phases: list[Phase], seconds: float, size: int) -> list[IoRequest]:
     """The phases, over and over until their pauses add up to `seconds`. Always the same trace."""
     rounds = max(1, round(seconds * 1000 / max(sum(phase.idle for phase in phases), 10)))
     # random() is the one method whose sequence Python promises to keep.
@@ -50,14 +50,14 @@ def generate(phases: list[Phase], seconds: float, size: int) -> list[Request]:
         offset = int(draw() * size)
         for _ in range(phase.count):
             offset = int(draw() * size) if phase.rw.startswith("rand") else offset + phase.block_size
-            requests.append(Request(clock, phase.rw.removeprefix("rand"), offset, phase.block_size))
+            requests.append(IoRequest(clock, phase.rw.removeprefix("rand"), offset, phase.block_size))
         if phase.sync:
-            requests.append(Request(clock, "datasync", 0, 0))
+            requests.append(IoRequest(clock, "datasync", 0, 0))
         clock += round(phase.idle * 1000)
     return requests
 
 
-def read_log(path: Path) -> list[Request]:
+def read_log(path: Path) -> list[IoRequest]:
     """A version 2 or 3 iolog, with its files laid end to end. Their names are dropped."""
     entries = list(_entries(path))
     if not any(request.length for _, request in entries):
@@ -69,7 +69,7 @@ def read_log(path: Path) -> list[Request]:
     return [request._replace(offset=starts[file] + request.offset) for file, request in entries]
 
 
-def _entries(path: Path) -> Iterator[tuple[str, Request]]:
+def _entries(path: Path) -> Iterator[tuple[str, IoRequest]]:
     lines = [(number, line.split()) for number, line in enumerate(decode(read_bytes(path)).splitlines(), 1)]
     lines = [line for line in lines if line[1]]
     header = " ".join(lines[0][1]).lower() if lines else ""
@@ -88,7 +88,7 @@ def _entries(path: Path) -> Iterator[tuple[str, Request]]:
             if words[-1] in ("add", "open", "close"):
                 continue
             *name, action, offset, length = words
-            request = Request(clock, action, int(offset), int(length))
+            request = IoRequest(clock, action, int(offset), int(length))
         except (ValueError, IndexError) as error:
             raise InputError(f"Line {number} of {path} is not 'file action offset length'.") from error
         if action == "wait":
@@ -98,18 +98,18 @@ def _entries(path: Path) -> Iterator[tuple[str, Request]]:
         elif min(request.offset, request.length) < 0 or request.length > _MAX_REQUEST or clock > _MAX_SECONDS * 1e6:
             raise InputError(f"Line {number} of {path} is negative, over 64 MiB or over a day into the trace.")
         elif "sync" in action:
-            yield " ".join(name), Request(clock, action, 0, 0)
+            yield " ".join(name), IoRequest(clock, action, 0, 0)
         elif request.length:
             yield " ".join(name), request
 
 
-def fitted(requests: list[Request], size: int) -> list[Request]:
+def fitted(requests: list[IoRequest], size: int) -> list[IoRequest]:
     """The requests aligned for direct I/O and wrapped into a file of `size` bytes."""
     if max(request.length for request in requests) > size:
         raise InputError("A request in the trace is larger than the test file. Raise --size.")
     start = requests[0].microsecond
     return [
-        Request(
+        IoRequest(
             request.microsecond - start,
             request.action,
             min(request.offset % size // _ALIGNMENT * _ALIGNMENT, size - _aligned(request.length)),
@@ -119,7 +119,7 @@ def fitted(requests: list[Request], size: int) -> list[Request]:
     ]
 
 
-def iolog(requests: list[Request]) -> str:
+def iolog(requests: list[IoRequest]) -> str:
     """Version 3, because fio does not wait for version 2's pauses as its manual says."""
     # fio takes time 0 for "no request yet", and would skip the pause that follows it.
     lines = (f"{clock + 1} data {action} {offset} {length}" for clock, action, offset, length in requests)

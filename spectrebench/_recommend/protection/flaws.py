@@ -22,7 +22,7 @@ EVERY_VECTOR = frozenset(Vector)
 NO_VECTOR: Vectors = frozenset()
 
 
-class Cure(Enum):
+class Remedy(Enum):
     """What would close a gap, or settle a doubt."""
 
     SETTING = auto()
@@ -46,7 +46,7 @@ class Mode:
     #: What it leaves open, and what it may leave open. Only the flaw's own vectors count.
     opens: Vectors = NO_VECTOR
     doubts: Vectors = NO_VECTOR
-    cure: Cure = Cure.SETTING
+    remedy: Remedy = Remedy.SETTING
     #: Whether something runs that the mitigation's own parameter would stop.
     runs: bool = False
     #: Whether no parameter can change it.
@@ -62,30 +62,30 @@ OFF = Mode("off", "vulnerable", opens=EVERY_VECTOR)
 UNREPORTED = Mode(
     "unreported",
     doubts=EVERY_VECTOR,
-    cure=Cure.KERNEL,
+    remedy=Remedy.KERNEL,
     is_fixed=True,
     because="the state says nothing of this flaw, and this CPU may have it",
 )
 NOT_IN_KERNEL = Mode(
     "not in the kernel",
     opens=EVERY_VECTOR,
-    cure=Cure.KERNEL,
+    remedy=Remedy.KERNEL,
     is_fixed=True,
     because="this CPU has the flaw, and this kernel is too old to know it",
 )
-HIDDEN = Mode("hidden", doubts=EVERY_VECTOR, cure=Cure.READING, because="the spectre_v2 line does not show it")
-STRANGE = Mode("strange", doubts=EVERY_VECTOR, cure=Cure.READING, because="spectrebench does not know this wording")
-STRANGE_AND_OPEN = Mode("strange and open", opens=EVERY_VECTOR, cure=Cure.READING)
+HIDDEN = Mode("hidden", doubts=EVERY_VECTOR, remedy=Remedy.READING, because="the spectre_v2 line does not show it")
+STRANGE = Mode("strange", doubts=EVERY_VECTOR, remedy=Remedy.READING, because="spectrebench does not know this wording")
+STRANGE_AND_OPEN = Mode("strange and open", opens=EVERY_VECTOR, remedy=Remedy.READING)
 _ANY_FLAW = (IMMUNE, OFF, UNREPORTED, NOT_IN_KERNEL, HIDDEN, STRANGE, STRANGE_AND_OPEN)
 
-_NO_MICROCODE = Mode("no microcode", "vulnerable no microcode", EVERY_VECTOR, cure=Cure.MICROCODE, is_fixed=True)
+_NO_MICROCODE = Mode("no microcode", "vulnerable no microcode", EVERY_VECTOR, remedy=Remedy.MICROCODE, is_fixed=True)
 _UP_TO_THE_HOST = Mode(
-    "up to the host", "unknown dependent on hypervisor status", doubts=EVERY_VECTOR, cure=Cure.HOST, is_fixed=True
+    "up to the host", "unknown dependent on hypervisor status", doubts=EVERY_VECTOR, remedy=Remedy.HOST, is_fixed=True
 )
 _TSX_OFF = Mode("tsx off", "mitigation tsx disabled", is_fixed=True)
 _CLEARING = Mode("on", "mitigation clear cpu buffers", runs=True)
 _CLEARING_IN_VAIN = Mode(
-    "attempted", "vulnerable clear cpu buffers attempted no microcode", EVERY_VECTOR, cure=Cure.MICROCODE, runs=True
+    "attempted", "vulnerable clear cpu buffers attempted no microcode", EVERY_VECTOR, remedy=Remedy.MICROCODE, runs=True
 )
 
 
@@ -129,12 +129,12 @@ _SPECTRE_V2_MODES = (
         runs=True,
         because="this form of retpoline is an LFENCE, which newer kernels call vulnerable",
     ),
-    Mode("minimal", "vulnerable minimal (generic|amd) asm retpoline", EVERY_VECTOR, cure=Cure.KERNEL, runs=True),
+    Mode("minimal", "vulnerable minimal (generic|amd) asm retpoline", EVERY_VECTOR, remedy=Remedy.KERNEL, runs=True),
     Mode(
         "eibrs with ebpf",
         r"vulnerable eibrs(\+lfence)? with unprivileged ebpf( and smt)?",
         opens=KERNEL,
-        cure=Cure.EBPF_OFF,
+        remedy=Remedy.EBPF_OFF,
         runs=True,
     ),
 )
@@ -170,7 +170,7 @@ _SRSO_MODES = (
         "(vulnerable|mitigation) safe ret no microcode",
         opens=PEERS,
         doubts=KERNEL | HOST | THREADS,
-        cure=Cure.MICROCODE,
+        remedy=Remedy.MICROCODE,
         runs=True,
         because="Safe RET is only a partial mitigation without the microcode",
     ),
@@ -187,7 +187,7 @@ _FLAWS = (
         (
             Mode("on", "mitigation pti", runs=True),
             Mode("forced", runs=True),
-            Mode("xen", r"unknown \(xen pv detected .*\)", doubts=KERNEL, cure=Cure.HOST, is_fixed=True),
+            Mode("xen", r"unknown \(xen pv detected .*\)", doubts=KERNEL, remedy=Remedy.HOST, is_fixed=True),
         ),
         bug="cpu_meltdown",
     ),
@@ -203,7 +203,7 @@ _FLAWS = (
                 "before swapgs",
                 "mitigation (load fences|(load fences )?__user pointer sanitization)",
                 doubts=KERNEL,
-                cure=Cure.KERNEL,
+                remedy=Remedy.KERNEL,
                 is_fixed=True,
                 because="this kernel is older than the swapgs barriers",
             ),
@@ -219,7 +219,7 @@ _FLAWS = (
             Mode("conditional", "ibpb conditional", runs=True, is_opt_in=True),
             Mode("on", "ibpb( always-on)?", runs=True),
             Mode("off", "ibpb disabled", PEERS),
-            Mode("absent", opens=PEERS, cure=Cure.MICROCODE, is_fixed=True, because="the CPU offers no IBPB"),
+            Mode("absent", opens=PEERS, remedy=Remedy.MICROCODE, is_fixed=True, because="the CPU offers no IBPB"),
         ),
         is_field=True,
     ),
@@ -234,7 +234,7 @@ _FLAWS = (
             Mode("off", "stibp disabled", THREADS),
             # Intel's eIBRS keeps the threads apart by itself.
             Mode("eibrs"),
-            Mode("absent", opens=THREADS, cure=Cure.SMT_OFF, is_fixed=True, because="the CPU offers no STIBP"),
+            Mode("absent", opens=THREADS, remedy=Remedy.SMT_OFF, is_fixed=True, because="the CPU offers no STIBP"),
         ),
         is_field=True,
     ),
@@ -289,7 +289,7 @@ _FLAWS = (
             Mode("no flush", f"{_L1TF} vmx vulnerable", GUESTS, because="the L1 cache is not flushed for guests"),
             Mode("no need to flush", f"{_L1TF} vmx (ept disabled|flush not necessary)", is_fixed=True),
             Mode("before kvm loads", _L1TF, runs=True),
-            Mode("off", "vulnerable", EVERY_VECTOR, cure=Cure.READING, is_fixed=True),
+            Mode("off", "vulnerable", EVERY_VECTOR, remedy=Remedy.READING, is_fixed=True),
         ),
     ),
     Flaw("mds", "buffer_clearing", EVERY_VECTOR, (5, 2), (_CLEARING, _CLEARING_IN_VAIN)),
@@ -319,7 +319,7 @@ _FLAWS = (
         (
             _CLEARING,
             _CLEARING_IN_VAIN,
-            Mode("unsupported", "unknown no mitigations", doubts=EVERY_VECTOR, cure=Cure.READING, is_fixed=True),
+            Mode("unsupported", "unknown no mitigations", doubts=EVERY_VECTOR, remedy=Remedy.READING, is_fixed=True),
         ),
     ),
     Flaw(
@@ -394,11 +394,11 @@ _FLAWS = (
                 "old",
                 "vulnerable",
                 doubts=EVERY_VECTOR,
-                cure=Cure.MICROCODE,
+                remedy=Remedy.MICROCODE,
                 is_fixed=True,
                 because="newer microcode exists, which may hold security fixes",
             ),
-            Mode("guest", "unknown running under hypervisor", doubts=EVERY_VECTOR, cure=Cure.HOST, is_fixed=True),
+            Mode("guest", "unknown running under hypervisor", doubts=EVERY_VECTOR, remedy=Remedy.HOST, is_fixed=True),
         ),
     ),
     Flaw(

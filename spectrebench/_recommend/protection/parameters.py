@@ -1,4 +1,4 @@
-"""What each boot parameter does to the whole posture, side effects included.
+"""What each boot parameter does to the whole protection, side effects included.
 
 The rules are those of the `*_select_mitigation` and `*_update_mitigation` functions in
 arch/x86/kernel/cpu/bugs.c, read in Linux 5.10, 6.1, 6.12 and 7.3.
@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from spectrebench._recommend.protection.flaws import Mode
-from spectrebench._recommend.protection.posture import Posture, matches
+from spectrebench._recommend.protection.machine import Protection, matches
 from spectrebench._recommend.protection.processors import Vendor
 from spectrebench._system.catalogue import FIRST_WITH_VECTORS
 
-Condition = Callable[[Posture], bool]
+Condition = Callable[[Protection], bool]
 
 
 @dataclass(frozen=True)
@@ -26,45 +26,49 @@ class Rule:
 
 
 def _while(flaw: str, *modes: str) -> Condition:
-    return lambda posture: posture.is_in(flaw, *modes)
+    return lambda protection: protection.is_in(flaw, *modes)
 
 
 def _unless(flaw: str, *modes: str) -> Condition:
-    return lambda posture: not posture.is_in(flaw, *modes)
+    return lambda protection: not protection.is_in(flaw, *modes)
 
 
-def _is_not_amd(posture: Posture) -> bool:
-    return posture.vendor is not Vendor.AMD
+def _is_not_amd(protection: Protection) -> bool:
+    return protection.vendor is not Vendor.AMD
 
 
-def _has_ibrs_for_retbleed(posture: Posture) -> bool:
-    return posture.is_in("spectre_v2", "ibrs") and not posture.asks("spectre_v2=ibrs")
+def _has_ibrs_for_retbleed(protection: Protection) -> bool:
+    return protection.is_in("spectre_v2", "ibrs") and not protection.asks("spectre_v2=ibrs")
 
 
-def _can_stuff(posture: Posture) -> bool:
-    return _is_not_amd(posture) and posture.is_older_than((6, 2)) is False
+def _can_stuff(protection: Protection) -> bool:
+    return _is_not_amd(protection) and protection.is_older_than((6, 2)) is False
 
 
-def _can_spare_the_loop(posture: Posture) -> bool:
-    return posture.is_in("bhi", "loop", "vmexit") and posture.is_older_than((6, 11)) is not True
+def _can_spare_the_loop(protection: Protection) -> bool:
+    return protection.is_in("bhi", "loop", "vmexit") and protection.is_older_than((6, 11)) is not True
 
 
-def _obeys_l1tf(posture: Posture) -> bool:
-    return not (posture.asks("mitigations=auto,nosmt") and posture.is_older_than(FIRST_WITH_VECTORS) is not False)
+def _obeys_l1tf(protection: Protection) -> bool:
+    return not (protection.asks("mitigations=auto,nosmt") and protection.is_older_than(FIRST_WITH_VECTORS) is not False)
 
 
-def _blames_the_microcode(posture: Posture) -> bool:
+def _blames_the_microcode(protection: Protection) -> bool:
     """With SRSO turned off and no microcode, only the series from 6.7 to 6.15 say a plain "Vulnerable"."""
-    is_plain = posture.is_older_than((6, 7)) is False and posture.is_older_than((6, 16))
-    return posture.is_in(_SRSO, "safe ret without microcode", "no microcode") and not is_plain
+    is_plain = protection.is_older_than((6, 7)) is False and protection.is_older_than((6, 16))
+    return protection.is_in(_SRSO, "safe ret without microcode", "no microcode") and not is_plain
 
 
-def _srso_rests_on_retbleed(posture: Posture) -> bool:
-    return posture.is_in("retbleed", "ibpb") and posture.is_in(_SRSO, "ibpb") and not posture.asks(f"{_SRSO}=ibpb")
+def _srso_rests_on_retbleed(protection: Protection) -> bool:
+    return (
+        protection.is_in("retbleed", "ibpb")
+        and protection.is_in(_SRSO, "ibpb")
+        and not protection.asks(f"{_SRSO}=ibpb")
+    )
 
 
 def _obeys_user(flaw: str) -> Condition:
-    return lambda posture: not posture.asks("spectre_v2=on") and not posture.is_in(flaw, "eibrs")
+    return lambda protection: not protection.asks("spectre_v2=on") and not protection.is_in(flaw, "eibrs")
 
 
 _NO_PTI = "nopti|pti=off"
@@ -75,7 +79,7 @@ _BUFFER_FLAWS = ("mds", "tsx_async_abort", "mmio_stale_data", "reg_file_data_sam
 _OFF_BY_NAME = (*_BUFFER_FLAWS, "srbds", "spec_rstack_overflow", "indirect_target_selection", "tsa", "vmscape")
 _SRSO, _ITS, _GDS = "spec_rstack_overflow", "indirect_target_selection", "gather_data_sampling"
 
-#: Where two rules speak of one flaw, the later one wins. Conditions look at the posture before the reboot.
+#: Where two rules speak of one flaw, the later one wins. Conditions look at the protection before the reboot.
 RULES = (
     Rule(_NO_PTI, "meltdown", "off"),
     Rule(_NO_PTI, "meltdown", "immune", _while("meltdown", "forced")),
@@ -95,7 +99,7 @@ RULES = (
         "retbleed=off",
         "stibp",
         "conditional",
-        lambda posture: posture.is_in("retbleed", "unret", "ibpb") and posture.is_in("stibp", "on"),
+        lambda protection: protection.is_in("retbleed", "unret", "ibpb") and protection.is_in("stibp", "on"),
     ),
     Rule("retbleed=(off|unret)", _SRSO, "safe ret", _srso_rests_on_retbleed),
     Rule("spectre_v2_user=off", "ibpb", "off", _obeys_user("ibpb")),
@@ -123,18 +127,18 @@ RULES = (
 )
 
 
-def after_reboot(posture: Posture, words: Iterable[str]) -> Posture:
-    """The posture once these words are added to the command line."""
+def after_reboot(protection: Protection, words: Iterable[str]) -> Protection:
+    """The protection once these words are added to the command line."""
     added = tuple(words)
-    after = replace(posture, smt=False) if "nosmt" in added else posture
+    after = replace(protection, smt=False) if "nosmt" in added else protection
     for rule in RULES:
         is_asked = any(matches(rule.pattern, word) for word in added)
-        if is_asked and not posture.modes[rule.flaw].is_fixed and rule.condition(posture):
+        if is_asked and not protection.modes[rule.flaw].is_fixed and rule.condition(protection):
             after = after.with_mode(rule.flaw, rule.mode)
-    return _with_shared_mechanisms(posture, after)
+    return _with_shared_mechanisms(protection, after)
 
 
-def _with_shared_mechanisms(before: Posture, after: Posture) -> Posture:
+def _with_shared_mechanisms(before: Protection, after: Protection) -> Protection:
     """A mitigation stays on, whatever its own parameter says, while another runs the same mechanism."""
     kept: dict[str, Mode] = {}
     if any(after.modes[flaw].runs for flaw in _BUFFER_FLAWS):

@@ -1,9 +1,9 @@
 """Which words of the command line caused a lack."""
 
 from spectrebench._recommend.protection.exposure import Exposure
-from spectrebench._recommend.protection.flaws import FLAWS, Cure
+from spectrebench._recommend.protection.flaws import FLAWS, Remedy
+from spectrebench._recommend.protection.machine import Protection, matches
 from spectrebench._recommend.protection.parameters import RULES
-from spectrebench._recommend.protection.posture import Posture, matches
 from spectrebench._system.catalogue import CATALOGUE, FIRST_WITH_VECTORS, Vector
 
 #: What turns a file's mitigation off on arm64, POWER and s390 (kernel-parameters.txt, Linux 7.3).
@@ -17,19 +17,19 @@ _OFF_ELSEWHERE = {
 _EVERYTHING_OFF = "mitigations=off(,.*)?"
 
 
-def causes(exposure: Exposure, posture: Posture) -> list[str]:
+def causes(exposure: Exposure, protection: Protection) -> list[str]:
     """The words to take off the command line. Of `mitigations=auto,...` it names only the parts at fault."""
-    name, words = exposure.rests_on or exposure.subject, posture.words or ()
-    if not posture.modes:
+    name, words = exposure.rests_on or exposure.subject, protection.words or ()
+    if not protection.modes:
         patterns = [_OFF_ELSEWHERE.get(name, "(?!)")]
     else:
-        rules = [rule for rule in RULES if rule.flaw == name and posture.is_in(name, rule.mode)]
-        patterns = [rule.pattern for rule in rules if rule.condition(posture)]
-    if exposure.cure is not Cure.SETTING:
-        is_also_off = exposure.cure is Cure.MICROCODE
+        rules = [rule for rule in RULES if rule.flaw == name and protection.is_in(name, rule.mode)]
+        patterns = [rule.pattern for rule in rules if rule.condition(protection)]
+    if exposure.remedy is not Remedy.SETTING:
+        is_also_off = exposure.remedy is Remedy.MICROCODE
         return [word for word in words if is_also_off and any(matches(pattern, word) for pattern in patterns)]
     found = [word for word in words if any(matches(pattern, word) for pattern in (_EVERYTHING_OFF, *patterns))]
-    has_vector_controls = posture.modes and not (found and posture.is_older_than(FIRST_WITH_VECTORS))
+    has_vector_controls = protection.modes and not (found and protection.is_older_than(FIRST_WITH_VECTORS))
     return found + (_vector_controls(name, exposure, words) if has_vector_controls else [])
 
 

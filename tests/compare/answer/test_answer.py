@@ -60,7 +60,7 @@ def position(element):
 @pytest.mark.parametrize("seed", [0, 1])
 @pytest.mark.parametrize("design", DESIGNS)
 def test_the_headline_equals_its_row_and_its_mark_in_every_form(design, seed, monkeypatch):
-    monkeypatch.setattr("spectrebench._compare.forms.report_charts.pictures", lambda _: [])
+    monkeypatch.setattr("spectrebench._compare.forms.pictures.pictures", lambda _: [])
     result = sb.compare(DESIGNS[design](np.random.default_rng(seed)), "c0")
     page = page_of(result)
     headline, answer = page.select_one(".headline").text, [figures(row) for row in page.select(".short tbody tr")]

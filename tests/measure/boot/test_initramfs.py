@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from spectrebench._measure.boot import initramfs
-from spectrebench._measure.boot.initramfs import Kernel
+from spectrebench._measure.boot.initramfs import KernelImage
 from spectrebench._model.errors import InputError
 
 PVH_KERNEL = b"\x7fELF code \x12\0\0\0Xen\0"
@@ -40,12 +40,12 @@ def bz_image(kernel, packer):
 )
 def test_modules_are_found_where_packages_put_them(image, modules):
     folder = put(f"{modules}/modules.builtin").parent
-    assert Kernel.locate(put(image)) == Kernel(put(image), folder, "6.1.0-9")
+    assert KernelImage.locate(put(image)) == KernelImage(put(image), folder, "6.1.0-9")
 
 
 def test_a_missing_image_says_how_to_get_one():
     with pytest.raises(InputError, match=r"No such file.*make kernel"):
-        Kernel.locate(Path("vmlinuz"))
+        KernelImage.locate(Path("vmlinuz"))
 
 
 @pytest.mark.parametrize("packer", PACKERS)
@@ -53,16 +53,16 @@ def test_a_missing_image_says_how_to_get_one():
 def test_a_kernel_is_unpacked_only_where_qemu_can_enter_it(packer, kernel):
     image = put("boot/vmlinuz-6.1", bz_image(kernel, packer))
     expected = kernel if kernel == PVH_KERNEL else image.read_bytes()
-    assert Kernel.locate(image).quick_to_boot(Path()).read_bytes() == expected
+    assert KernelImage.locate(image).quick_to_boot(Path()).read_bytes() == expected
 
 
 def test_an_image_for_another_architecture_stays_as_it_is():
     image = put("boot/vmlinuz-6.1", b"ARMd" * 300)
-    assert Kernel.locate(image).quick_to_boot(Path()) == image
+    assert KernelImage.locate(image).quick_to_boot(Path()) == image
 
 
 def test_a_kernel_without_9p_is_refused():
-    kernel = Kernel.locate(put("boot/vmlinuz-6.1"))
+    kernel = KernelImage.locate(put("boot/vmlinuz-6.1"))
     put("boot/config-6.1", b"CONFIG_NET_9P_VIRTIO=y\n")
     kernel.require_9p([])
     put("boot/config-6.1", b"# CONFIG_NET_9P is not set\n")
@@ -78,6 +78,8 @@ def test_each_module_is_loaded_once_and_after_those_that_it_needs(monkeypatch):
     put("lib/modules/6.1/unneeded.ko")
     put("bin/busybox", b"#!/bin/sh\ncat\n").chmod(0o755)  # its archive is the list of names
     monkeypatch.setenv("PATH", str(Path("bin").absolute()), prepend=":")
-    names = initramfs.build(Kernel.locate(put("boot/vmlinuz-6.1")), Path("bin/busybox"), Path()).read_text().split()
+    names = (
+        initramfs.build(KernelImage.locate(put("boot/vmlinuz-6.1")), Path("bin/busybox"), Path()).read_text().split()
+    )
     modules = ["00-9pnet", "01-9pnet_virtio", "02-net_fs", "03-9p"]
     assert names == ["bin", "bin/busybox", "init", "modules", *(f"modules/{name}.ko" for name in modules)]

@@ -10,11 +10,11 @@ from machines import NAMES, machine
 
 import spectrebench as sb
 from spectrebench._recommend.advice import advise_on
-from spectrebench._recommend.protection.decisions import Why, decide
+from spectrebench._recommend.protection.decisions import DecisionReason, decide
 from spectrebench._recommend.protection.exposure import exposures
 from spectrebench._recommend.protection.flaws import FLAWS
+from spectrebench._recommend.protection.machine import protection_of
 from spectrebench._recommend.protection.parameters import after_reboot
-from spectrebench._recommend.protection.posture import posture_of
 from spectrebench._system.catalogue import CATALOGUE, Vector
 from spectrebench._system.state import Cpu, Vulnerabilities
 
@@ -24,8 +24,8 @@ USER_OFF = (r"IBPB: \S+;(.*)STIBP: [\w-]+", r"IBPB: disabled;\1STIBP: disabled")
 NO_STIBP = ("STIBP: always-on", "STIBP: disabled")
 
 
-def open_pairs(posture, protect):
-    return {(one.subject, vector, one.is_certain) for one in exposures(posture, protect) for vector in one.vectors}
+def open_pairs(protection, protect):
+    return {(one.subject, vector, one.is_certain) for one in exposures(protection, protect) for vector in one.vectors}
 
 
 def check_every_set_of_vectors(state):
@@ -34,9 +34,9 @@ def check_every_set_of_vectors(state):
         advice = advise_on(state, asked, None)
         dropped[asked] = {one.mitigation.name for one in advice.decisions if one.parameters}
         assert not any(CATALOGUE[name].vectors & advice.protect for name in dropped[asked]), asked
-        for added in [(), *(variant.parameters for variant in advice.variants)] if advice.posture.modes else []:
-            after = after_reboot(advice.posture, [*advice.parameters, *added])
-            assert open_pairs(after, advice.protect) <= open_pairs(advice.posture, advice.protect), (asked, added)
+        for added in [(), *(variant.parameters for variant in advice.variants)] if advice.protection.modes else []:
+            after = after_reboot(advice.protection, [*advice.parameters, *added])
+            assert open_pairs(after, advice.protect) <= open_pairs(advice.protection, advice.protect), (asked, added)
     for fewer, more in itertools.permutations(SETS, 2):
         assert not fewer < more or dropped[more] <= dropped[fewer], (fewer, more)
 
@@ -78,7 +78,7 @@ def test_every_x86_wording_of_the_kernel_is_known(samples):
     strange = [
         row.text
         for row in ours.itertuples()
-        for mode in posture_of(machine("skylake-6.1", **{row.vulnerability: row.text})).modes.values()
+        for mode in protection_of(machine("skylake-6.1", **{row.vulnerability: row.text})).modes.values()
         if mode.name.startswith("strange")
     ]
     assert len(ours) > 100 and strange == []
@@ -134,7 +134,7 @@ def subjects(sentences):
     ],
 )
 def test_what_a_parameter_does_and_nothing_else(name, changes, words, foretold):
-    before = posture_of(machine(name, **changes))
+    before = protection_of(machine(name, **changes))
     after = after_reboot(before, words.split())
     assert {flaw: mode.name for flaw, mode in after.modes.items() if mode != before.modes[flaw]} == foretold
 
@@ -248,7 +248,10 @@ def test_the_ebpf_line_hides_ibpb_so_it_is_unknown_and_stays():
 def test_smt_that_is_off_by_hand_is_no_reason_to_drop_stibp():
     quiet = machine("zen2-6.12", smt=False, retbleed="Mitigation: untrained return thunk; SMT disabled")
     decided = {one.mitigation.name: one for one in advise_on(quiet, {Vector.USER_KERNEL}, None).decisions}
-    assert (decided["spectre_v2_user"].why, decided["spectre_v2_user"].needed_by) == (Why.OTHERS_NEED_IT, ("retbleed",))
+    assert (decided["spectre_v2_user"].why, decided["spectre_v2_user"].needed_by) == (
+        DecisionReason.OTHERS_NEED_IT,
+        ("retbleed",),
+    )
     assert "spectre_v2_user=off" in advice("zen3-6.12", "user_kernel").cmdline
 
 
@@ -325,25 +328,39 @@ FORCED_ON = {SSB: (" via prctl", "")}
 @pytest.mark.parametrize(
     ("name", "changes", "protect", "measured", "mitigation", "expected"),
     [
-        ("skylake-6.1", {}, "user_kernel", {}, "pti", (Why.NEEDED, (), False)),
-        ("skylake-6.1", {}, "", {}, "pti", (Why.NOT_NEEDED, ("nopti",), False)),
-        ("skylake-6.1", {}, "", {"free": ["pti"]}, "pti", (Why.FREE, (), False)),
-        ("skylake-6.1", {}, "", {}, "store_bypass", (Why.OPT_IN, (), True)),
+        ("skylake-6.1", {}, "user_kernel", {}, "pti", (DecisionReason.NEEDED, (), False)),
+        ("skylake-6.1", {}, "", {}, "pti", (DecisionReason.NOT_NEEDED, ("nopti",), False)),
+        ("skylake-6.1", {}, "", {"free": ["pti"]}, "pti", (DecisionReason.FREE, (), False)),
+        ("skylake-6.1", {}, "", {}, "store_bypass", (DecisionReason.OPT_IN, (), True)),
         (
             "skylake-6.1",
             {},
             "",
             {"costly": ["store_bypass"]},
             "store_bypass",
-            (Why.NOT_NEEDED, (f"{SSB}_disable=off",), True),
+            (DecisionReason.NOT_NEEDED, (f"{SSB}_disable=off",), True),
         ),
-        ("skylake-6.1", FORCED_ON, "", {}, "store_bypass", (Why.LEFT_TO_WHO_ASKS, (f"{SSB}_disable=prctl",), False)),
-        ("skylake-6.1", {SSB: ("$", " and seccomp")}, "user_user", {}, "store_bypass", (Why.NEEDED, (), True)),
-        ("skylake-6.1", {}, "", {}, "spectre_v2_user", (Why.GOES_WITH, ("spectre_v2_user=off",), True)),
-        ("skylake-6.1", {"cmdline": "mitigations=auto,nosmt"}, "", {}, "l1tf", (Why.HELD_ON, (), False)),
-        ("skylake-6.1", {}, "user_user", {}, "spectre_v2", (Why.OTHERS_NEED_IT, (), False)),
-        ("skylake-6.1", {"retbleed": "Mitigation: new"}, "", {}, "retbleed", (Why.UNKNOWN, (), False)),
-        ("skylake-6.1", {"meltdown": "Not affected"}, "user_kernel", {}, "pti", (Why.NEEDED, (), False)),
+        (
+            "skylake-6.1",
+            FORCED_ON,
+            "",
+            {},
+            "store_bypass",
+            (DecisionReason.LEFT_TO_WHO_ASKS, (f"{SSB}_disable=prctl",), False),
+        ),
+        (
+            "skylake-6.1",
+            {SSB: ("$", " and seccomp")},
+            "user_user",
+            {},
+            "store_bypass",
+            (DecisionReason.NEEDED, (), True),
+        ),
+        ("skylake-6.1", {}, "", {}, "spectre_v2_user", (DecisionReason.GOES_WITH, ("spectre_v2_user=off",), True)),
+        ("skylake-6.1", {"cmdline": "mitigations=auto,nosmt"}, "", {}, "l1tf", (DecisionReason.HELD_ON, (), False)),
+        ("skylake-6.1", {}, "user_user", {}, "spectre_v2", (DecisionReason.OTHERS_NEED_IT, (), False)),
+        ("skylake-6.1", {"retbleed": "Mitigation: new"}, "", {}, "retbleed", (DecisionReason.UNKNOWN, (), False)),
+        ("skylake-6.1", {"meltdown": "Not affected"}, "user_kernel", {}, "pti", (DecisionReason.NEEDED, (), False)),
         ("skylake-6.1", {"meltdown": "Vulnerable"}, "", {}, "pti", None),
         (
             "sapphire-6.12",
@@ -351,7 +368,7 @@ FORCED_ON = {SSB: (" via prctl", "")}
             "cross_thread",
             {},
             "buffer_clearing",
-            (Why.NOT_NEEDED, CATALOGUE["buffer_clearing"].off, False),
+            (DecisionReason.NOT_NEEDED, CATALOGUE["buffer_clearing"].off, False),
         ),
         (
             "power9-6.12",
@@ -359,12 +376,12 @@ FORCED_ON = {SSB: (" via prctl", "")}
             "",
             {},
             "store_bypass",
-            (Why.UNKNOWN, (), False),
+            (DecisionReason.UNKNOWN, (), False),
         ),
         ("power9-6.12", {SSB: "Vulnerable"}, "", {}, "store_bypass", None),
     ],
 )
 def test_each_decision_has_its_reason(name, changes, protect, measured, mitigation, expected):
-    decided = decide(posture_of(machine(name, **changes)), frozenset(map(Vector, protect.split())), **measured)
+    decided = decide(protection_of(machine(name, **changes)), frozenset(map(Vector, protect.split())), **measured)
     found = {one.mitigation.name: (one.why, one.parameters, one.covers_only_who_asks) for one in decided}
     assert found.get(mitigation) == expected

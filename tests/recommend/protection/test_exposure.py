@@ -6,8 +6,8 @@ import pytest
 from machines import machine
 
 from spectrebench._recommend.protection.exposure import Exposure, exposures
-from spectrebench._recommend.protection.flaws import EVERY_VECTOR, GUESTS, HOST, KERNEL, PEERS, THREADS, Cure
-from spectrebench._recommend.protection.posture import posture_of
+from spectrebench._recommend.protection.flaws import EVERY_VECTOR, GUESTS, HOST, KERNEL, PEERS, THREADS, Remedy
+from spectrebench._recommend.protection.machine import protection_of
 from spectrebench._recommend.protection.remedies import causes
 
 SRSO = "spec_rstack_overflow"
@@ -18,23 +18,23 @@ NO_STIBP = {"spectre_v2": STIBP_OFF, "cpuinfo": {" stibp": ""}}
 MODULE = ("$", " - vulnerable module loaded")
 
 
-def found_in(name, subject, posture_changes=(), **changes):
-    posture = replace(posture_of(machine(name, **changes)), **dict(posture_changes))
-    return [one for one in exposures(posture, EVERY_VECTOR) if one.subject == subject]
+def found_in(name, subject, protection_changes=(), **changes):
+    protection = replace(protection_of(machine(name, **changes)), **dict(protection_changes))
+    return [one for one in exposures(protection, EVERY_VECTOR) if one.subject == subject]
 
 
-def lack(vectors, cure, because="", rests_on=None):
-    return vectors, True, cure, because, rests_on
+def lack(vectors, remedy, because="", rests_on=None):
+    return vectors, True, remedy, because, rests_on
 
 
-def doubt(vectors, cure, because="", rests_on=None):
-    return vectors, False, cure, because, rests_on
+def doubt(vectors, remedy, because="", rests_on=None):
+    return vectors, False, remedy, because, rests_on
 
 
-SHARED_CORE = lack(THREADS, Cure.SMT_OFF, "SMT is on")
-NEEDS_STIBP = (Cure.SETTING, "needs STIBP", "stibp")
-NEEDS_IBPB = (Cure.SETTING, "IBPB is disabled", "ibpb")
-UNREPORTED = doubt(HOST, Cure.WHOLE_STATE, "says nothing")
+SHARED_CORE = lack(THREADS, Remedy.SMT_OFF, "SMT is on")
+NEEDS_STIBP = (Remedy.SETTING, "needs STIBP", "stibp")
+NEEDS_IBPB = (Remedy.SETTING, "IBPB is disabled", "ibpb")
+UNREPORTED = doubt(HOST, Remedy.WHOLE_STATE, "says nothing")
 
 
 @pytest.mark.parametrize(
@@ -42,70 +42,70 @@ UNREPORTED = doubt(HOST, Cure.WHOLE_STATE, "says nothing")
     [
         ("skylake-6.1", "mds", {}, [SHARED_CORE]),
         ("skylake-6.1", "mds", {"mds": ("SMT vulnerable", "SMT mitigated")}, []),
-        ("skylake-6.1", "mds", {"mds": "Vulnerable"}, [lack(EVERY_VECTOR, Cure.SETTING), SHARED_CORE]),
-        ("skylake-6.1", "mds", {"mds": "Vulnerable: new"}, [lack(EVERY_VECTOR, Cure.READING)]),
-        ("skylake-6.1", "mds", {"mds": "Mitigation: new"}, [doubt(EVERY_VECTOR, Cure.READING, "this wording")]),
+        ("skylake-6.1", "mds", {"mds": "Vulnerable"}, [lack(EVERY_VECTOR, Remedy.SETTING), SHARED_CORE]),
+        ("skylake-6.1", "mds", {"mds": "Vulnerable: new"}, [lack(EVERY_VECTOR, Remedy.READING)]),
+        ("skylake-6.1", "mds", {"mds": "Mitigation: new"}, [doubt(EVERY_VECTOR, Remedy.READING, "this wording")]),
         ("skylake-6.1", "l1tf", {"l1tf": f"{PTE}; VMX: EPT disabled"}, []),
         ("skylake-6.1", "l1tf", {"l1tf": f"{PTE}; VMX: flush not necessary"}, [SHARED_CORE]),
         (
             "skylake-6.1",
             "l1tf",
             {"l1tf": f"{PTE}; VMX: vulnerable"},
-            [lack(GUESTS, Cure.SETTING, "not flushed"), SHARED_CORE],
+            [lack(GUESTS, Remedy.SETTING, "not flushed"), SHARED_CORE],
         ),
         (
             "skylake-6.1",
             "l1tf",
-            {"l1tf": PTE, "posture_changes": {"words": None}},
-            [doubt(GUESTS, Cure.WHOLE_STATE, "kvm_intel"), SHARED_CORE],
+            {"l1tf": PTE, "protection_changes": {"words": None}},
+            [doubt(GUESTS, Remedy.WHOLE_STATE, "kvm_intel"), SHARED_CORE],
         ),
-        ("skylake-6.1", "l1tf", {"posture_changes": {"words": None}}, [SHARED_CORE]),
+        ("skylake-6.1", "l1tf", {"protection_changes": {"words": None}}, [SHARED_CORE]),
         (
             "skylake-6.1",
             "mds",
-            {"mds": "Vulnerable", "posture_changes": {"smt": False}},
-            [lack(EVERY_VECTOR - THREADS, Cure.SETTING)],
+            {"mds": "Vulnerable", "protection_changes": {"smt": False}},
+            [lack(EVERY_VECTOR - THREADS, Remedy.SETTING)],
         ),
         (
             "skylake-6.1",
             "mds",
-            {"mds": "Vulnerable", "posture_changes": {"smt": None}},
-            [lack(EVERY_VECTOR - THREADS, Cure.SETTING)],
+            {"mds": "Vulnerable", "protection_changes": {"smt": None}},
+            [lack(EVERY_VECTOR - THREADS, Remedy.SETTING)],
         ),
         (
             "zen2-6.12",
             "smt",
-            {"retbleed": "Vulnerable", "posture_changes": {"smt": None}},
-            [doubt(THREADS, Cure.WHOLE_STATE, "whether SMT")],
+            {"retbleed": "Vulnerable", "protection_changes": {"smt": None}},
+            [doubt(THREADS, Remedy.WHOLE_STATE, "whether SMT")],
         ),
-        ("zen2-6.12", "smt", {"spectre_v1": "Vulnerable", "posture_changes": {"smt": None}}, []),
+        ("zen2-6.12", "smt", {"spectre_v1": "Vulnerable", "protection_changes": {"smt": None}}, []),
         (
             "zen2-6.12",
             "smt",
-            {"posture_changes": {"is_guest": True}},
-            [doubt(THREADS, Cure.HOST, "a guest cannot see")],
+            {"protection_changes": {"is_guest": True}},
+            [doubt(THREADS, Remedy.HOST, "a guest cannot see")],
         ),
         ("zen2-6.12", "spectre_v1", {"spectre_v1": "Mitigation: __user pointer sanitization"}, []),
         (
             "skylake-6.1",
             "spectre_v1",
             {"spectre_v1": "Mitigation: __user pointer sanitization"},
-            [doubt(KERNEL, Cure.KERNEL, "swapgs")],
+            [doubt(KERNEL, Remedy.KERNEL, "swapgs")],
         ),
         ("zen5-6.14", SRSO, {SRSO: "Mitigation: Reduced Speculation"}, []),
-        ("icelake-6.12-its-vmexit", "vmscape", {"vmscape": "Vulnerable", "smt": False}, [lack(HOST, Cure.SETTING)]),
-        ("zen2-6.12", "spectre_v2", {"spectre_v2": MODULE}, [lack(KERNEL | HOST, Cure.MODULE, "a module")]),
+        ("icelake-6.12-its-vmexit", "vmscape", {"vmscape": "Vulnerable", "smt": False}, [lack(HOST, Remedy.SETTING)]),
+        ("zen2-6.12", "spectre_v2", {"spectre_v2": MODULE}, [lack(KERNEL | HOST, Remedy.MODULE, "a module")]),
         (
             "skylake-6.1",
             "spectre_v2",
             {"spectre_v2": ("BHI: Not affected", "BHI: Retpoline - vulnerable module loaded")},
-            [lack(KERNEL | HOST, Cure.MODULE, "a module")],
+            [lack(KERNEL | HOST, Remedy.MODULE, "a module")],
         ),
         *(
             ("zen2-6.12", "retbleed", {"retbleed": f"Mitigation: {mode}"} | changes, [expected])
             for mode in ("untrained return thunk", "IBPB")
             for changes, expected in (
-                (NO_STIBP, lack(THREADS, Cure.SMT_OFF, "offers no STIBP")),
+                (NO_STIBP, lack(THREADS, Remedy.SMT_OFF, "offers no STIBP")),
                 ({"spectre_v2": STIBP_OFF}, lack(KERNEL | HOST | THREADS, *NEEDS_STIBP)),
             )
         ),
@@ -113,39 +113,39 @@ UNREPORTED = doubt(HOST, Cure.WHOLE_STATE, "says nothing")
         (
             "zen3-6.12",
             "vmscape",
-            {"spectre_v2": STIBP_OFF, "posture_changes": {"smt": None}},
+            {"spectre_v2": STIBP_OFF, "protection_changes": {"smt": None}},
             [doubt(HOST, *NEEDS_STIBP)],
         ),
         ("zen3-6.12", "vmscape", {"spectre_v2": STIBP_OFF, "vmscape": "Not affected"}, []),
         ("zen3-6.12", "vmscape", {"spectre_v2": STIBP_OFF, "vmscape": None}, [UNREPORTED, doubt(HOST, *NEEDS_STIBP)]),
         ("zen3-6.12", "vmscape", {"spectre_v2": IBPB_OFF}, [lack(HOST, *NEEDS_IBPB)]),
         ("zen3-6.12", "vmscape", {"spectre_v2": IBPB_OFF, "vmscape": None}, [UNREPORTED, doubt(HOST, *NEEDS_IBPB)]),
-        ("zen3-6.12", "ibpb", {"spectre_v2": IBPB_OFF, "vmscape": None}, [lack(PEERS, Cure.SETTING)]),
+        ("zen3-6.12", "ibpb", {"spectre_v2": IBPB_OFF, "vmscape": None}, [lack(PEERS, Remedy.SETTING)]),
         (
             "zen3-6.12",
             "vmscape",
             {"vmscape": None, "cpuinfo": {"bugs.*": ""}},
-            [doubt(HOST, Cure.KERNEL, "says nothing")],
+            [doubt(HOST, Remedy.KERNEL, "says nothing")],
         ),
-        ("zen3-6.12", "state", {"vmscape": None}, [doubt(EVERY_VECTOR, Cure.WHOLE_STATE, "filtered or cut")]),
-        ("zen3-6.12", "novel", {"novel": "Vulnerable"}, [doubt(EVERY_VECTOR, Cure.READING, "does not know")]),
-        ("power9-6.12", "architecture", {}, [doubt(EVERY_VECTOR, Cure.READING, "x86 alone")]),
+        ("zen3-6.12", "state", {"vmscape": None}, [doubt(EVERY_VECTOR, Remedy.WHOLE_STATE, "filtered or cut")]),
+        ("zen3-6.12", "novel", {"novel": "Vulnerable"}, [doubt(EVERY_VECTOR, Remedy.READING, "does not know")]),
+        ("power9-6.12", "architecture", {}, [doubt(EVERY_VECTOR, Remedy.READING, "x86 alone")]),
         (
             "power9-6.12",
             "novel",
             {"novel": "Vulnerable: Unprivileged eBPF enabled"},
-            [lack(EVERY_VECTOR, Cure.EBPF_OFF)],
+            [lack(EVERY_VECTOR, Remedy.EBPF_OFF)],
         ),
-        ("power9-6.12", "novel", {"novel": "Mitigation: CSV2, but not BHB"}, [lack(EVERY_VECTOR, Cure.SETTING)]),
+        ("power9-6.12", "novel", {"novel": "Mitigation: CSV2, but not BHB"}, [lack(EVERY_VECTOR, Remedy.SETTING)]),
         ("power9-6.12", "novel", {"novel": "Mitigation: disabled via prctl"}, []),
-        ("power9-6.12", "novel", {"novel": "Unknown"}, [doubt(EVERY_VECTOR, Cure.SETTING)]),
+        ("power9-6.12", "novel", {"novel": "Unknown"}, [doubt(EVERY_VECTOR, Remedy.SETTING)]),
     ],
 )
 def test_what_is_open_and_what_would_close_it(name, subject, changes, expected):
     found = found_in(name, subject, **changes)
     assert len(found) == len(expected), found
-    for one, (vectors, is_certain, cure, because, rests_on) in zip(found, expected, strict=True):
-        assert one == Exposure(subject, vectors, is_certain, cure, one.because, rests_on) and because in one.because
+    for one, (vectors, is_certain, remedy, because, rests_on) in zip(found, expected, strict=True):
+        assert one == Exposure(subject, vectors, is_certain, remedy, one.because, rests_on) and because in one.because
 
 
 @pytest.mark.parametrize(
@@ -181,5 +181,5 @@ def test_what_is_open_and_what_would_close_it(name, subject, changes, expected):
     ],
 )
 def test_only_the_vectors_that_turned_a_mitigation_off_are_at_fault(name, flaw, vectors, cmdline, changes, at_fault):
-    posture = posture_of(machine(name, cmdline=f"mitigations={cmdline}", **changes))
-    assert causes(Exposure(flaw, vectors, True, Cure.SETTING), posture) == at_fault
+    protection = protection_of(machine(name, cmdline=f"mitigations={cmdline}", **changes))
+    assert causes(Exposure(flaw, vectors, True, Remedy.SETTING), protection) == at_fault

@@ -7,7 +7,7 @@ from spectrebench._system.state import State
 
 
 @dataclass(frozen=True)
-class Kernel(Setting):
+class KernelChoice(Setting):
     needs_boot = True
 
     #: For a guest, an image's path. Elsewhere, the release of an installed kernel, or its image's path.

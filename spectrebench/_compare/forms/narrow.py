@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from spectrebench._compare.answer.lines import Line
+from spectrebench._compare.answer.work_results import WorkResult
 from spectrebench._compare.findings import Findings
 from spectrebench._compare.forms import answer, tables
 from spectrebench._compare.judging.results import GEOMETRIC_MEAN, Result, Row
@@ -36,7 +36,7 @@ def named_results(findings: Findings, all_metrics: bool = False) -> Iterator[tup
     analysis = findings.analysis
     for row in analysis.rows if all_metrics else analysis.primary_rows:
         yield phrases.row_name(row), row
-    lines: dict[Group, list[Line]] = defaultdict(list)
+    lines: dict[Group, list[WorkResult]] = defaultdict(list)
     for line in findings.lines:
         lines[line.group].append(line)
     has_kinds = {group: len({line.work for line in own}) > 1 for group, own in lines.items()}

@@ -82,7 +82,7 @@ class Slope:
 
 
 @dataclass(frozen=True)
-class Course:
+class Trend:
     #: By position: how far each wild night lies from its neighbours, as a logarithm.
     wild: dict[int, float]
     slopes: list[Slope]
@@ -95,7 +95,7 @@ class Course:
     correlation: float
 
 
-def follow(track: Track, recorded: Sequence[int], thresholds: Thresholds, series_count: int) -> Course:
+def follow(track: Track, recorded: Sequence[int], thresholds: Thresholds, series_count: int) -> Trend:
     """`recorded` has the positions at which something changed. `series_count` series share the error rate."""
     distances = nightly.wild_nights(
         track.values, track.bounds(track.cuts_at(recorded)), track.least_noise, thresholds.margin
@@ -109,7 +109,7 @@ def follow(track: Track, recorded: Sequence[int], thresholds: Thresholds, series
     found = _search(steady, sorted(causes), thresholds, searches / _SEARCH_SHARE)
     cuts = sorted([*causes, *found])
     noise, estimates = _steps(steady, cuts)
-    return Course(
+    return Trend(
         wild=wild,
         slopes=slopes,
         found={int(steady.positions[cut]): finding for cut, finding in found.items()},
@@ -120,9 +120,9 @@ def follow(track: Track, recorded: Sequence[int], thresholds: Thresholds, series
     )
 
 
-def newest_against(course: Course, newest: Track) -> Estimate:
+def newest_against(trend: Trend, newest: Track) -> Estimate:
     """Some newer nights against the last level of a course."""
-    return _steps(course.steady.followed_by(newest), [*course.cuts, len(course.steady)])[1][-1]
+    return _steps(trend.steady.followed_by(newest), [*trend.cuts, len(trend.steady)])[1][-1]
 
 
 def _noise_for_a_search(track: Track) -> float:
@@ -175,8 +175,8 @@ def _levelled(track: Track, gradients: dict[tuple[int, int], float]) -> Track:
     rises, is_drifting = np.zeros(len(track)), np.zeros(len(track), bool)
     for (start, stop), gradient in gradients.items():
         rises[start + 1 : stop], is_drifting[start:stop] = gradient, True
-    trend = rises.cumsum()
-    return replace(track, values=track.values - trend + trend[-1], is_drifting=is_drifting)
+    summed = rises.cumsum()
+    return replace(track, values=track.values - summed + summed[-1], is_drifting=is_drifting)
 
 
 def _search(track: Track, recorded: list[int], thresholds: Thresholds, p_factor: float) -> dict[int, Finding]:

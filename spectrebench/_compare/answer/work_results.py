@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spectrebench._compare.answer.work import Work, work_of
+from spectrebench._compare.answer.work import KindOfWork, work_of
 from spectrebench._compare.causes.attribution import Effect, Term, fit_means
 from spectrebench._compare.causes.design import FactorDesign
 from spectrebench._compare.causes.shares import fitted_totals
@@ -19,10 +19,10 @@ from spectrebench._stats.inference import Finding, judge
 
 
 @dataclass(frozen=True)
-class Line:
+class WorkResult:
     """The geometric mean of one kind of work."""
 
-    work: Work
+    work: KindOfWork
     group: Group
     members: list[int]
     finding: Finding
@@ -38,13 +38,13 @@ class Line:
         return self.summary.rows if self.summary else []
 
 
-def _kinds(group: Group) -> Iterator[tuple[Work, Bools]]:
+def _kinds(group: Group) -> Iterator[tuple[KindOfWork, Bools]]:
     works = [work_of(series) for series in group.series]
     for work in dict.fromkeys(works):
         yield work, np.array([other == work for other in works])
 
 
-def lines_of_configs(analysis: Analysis) -> list[Line]:
+def lines_of_configs(analysis: Analysis) -> list[WorkResult]:
     """A group's lines are a family of tests. But a contrast that the tables hold keeps the verdict it has there."""
     judged = {(one.group, one.config, *one.members): one.finding for one in analysis.headline_results}
     summaries: dict[Group, dict[str, list[Summary]]] = defaultdict(lambda: defaultdict(list))
@@ -71,11 +71,11 @@ def lines_of_configs(analysis: Analysis) -> list[Line]:
     return lines
 
 
-def _line(work: Work, summary: Summary) -> Line:
-    return Line(work, summary.group, summary.members, summary.finding, summary)
+def _line(work: KindOfWork, summary: Summary) -> WorkResult:
+    return WorkResult(work, summary.group, summary.members, summary.finding, summary)
 
 
-def for_each_test(line: Line) -> list[Line]:
+def for_each_test(line: WorkResult) -> list[WorkResult]:
     """Tests of the user's own may have nothing in common, so each is a kind of work where there is room."""
     if line.work.is_known or line.summary is None:
         return [line]
@@ -84,11 +84,11 @@ def for_each_test(line: Line) -> list[Line]:
 
 def lines_of_a_screening(
     analysis: Analysis, design: FactorDesign, mitigations: list[str], totals: list[Effect]
-) -> list[Line]:
+) -> list[WorkResult]:
     judged = {(total.response.group, total.response.members): total.finding for total in totals}
     lines = []
     for group in analysis.groups:
-        terms: list[tuple[Work, Term]] = [
+        terms: list[tuple[KindOfWork, Term]] = [
             (work, term)
             for work, among in _kinds(group)
             for term in fitted_totals(design, fit_means(analysis, design, group, among), mitigations)
@@ -96,5 +96,5 @@ def lines_of_a_screening(
         findings = judge([term.estimate for _, term in terms], analysis.thresholds, group.alpha_share)
         for (work, term), finding in zip(terms, findings, strict=True):
             members = term.response.members
-            lines.append(Line(work, group, list(members), judged.get((group, members), finding), None))
+            lines.append(WorkResult(work, group, list(members), judged.get((group, members), finding), None))
     return lines

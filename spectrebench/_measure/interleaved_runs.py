@@ -8,23 +8,25 @@ from spectrebench._measure.interleaving import balanced_orders
 from spectrebench._measure.plan import PlanStep
 from spectrebench._measure.progress import Progress
 from spectrebench._measure.recording import Recorder
-from spectrebench._measure.study import Study
+from spectrebench._measure.stored_experiment import StoredExperiment
 from spectrebench._measure.suite_run import Pass, SuiteRun
 from spectrebench._measure.workloads import builds, together
 from spectrebench._measure.workloads.command import CommandDriver
 from spectrebench._model.schema import Measurement
 
 
-class Bench:
-    def __init__(self, study: Study, host: str, runs: Mapping[str, SuiteRun], progress: Progress) -> None:
+class InterleavedRuns:
+    def __init__(
+        self, experiment: StoredExperiment, host: str, runs: Mapping[str, SuiteRun], progress: Progress
+    ) -> None:
         """`runs` has each config's."""
-        self._study, self._keys, self._host = study, study.plan.keys, host
+        self._experiment, self._keys, self._host = experiment, experiment.plan.keys, host
         self.runs, self._progress = runs, progress
         self._orders: dict[str, Iterator[list[SuiteRun]]] = {}
 
     @contextmanager
-    def prepared(self, first_block: int, lasts: bool = False) -> Iterator["Bench"]:
-        with Recorder(self._study.store, list(self.runs.values())) as self._recorder, ExitStack() as stack:
+    def prepared(self, first_block: int, lasts: bool = False) -> Iterator["InterleavedRuns"]:
+        with Recorder(self._experiment.store, list(self.runs.values())) as self._recorder, ExitStack() as stack:
             for config, run in self.runs.items():
                 # Without a warm-up, counting takes a round of its own. Once for each config is enough.
                 counts = first_block == 1 or run.passes()[0].repeat < 0
@@ -34,9 +36,9 @@ class Bench:
                 together.require_suitable_work(self._drivers[0])
             yield self
             for run in self.runs.values():  # a study can learn only at its end how often it was looked at
-                run.relabel(Measurement(study=self._study.record.to_text()))
+                run.relabel(Measurement(study=self._experiment.record.to_text()))
         for run in self.runs.values():
-            self._study.put(run.table())
+            self._experiment.put(run.table())
 
     @property
     def _drivers(self) -> list[CommandDriver]:
@@ -45,18 +47,18 @@ class Bench:
     def _prove_the_builds(self) -> None:
         drivers = {name: run.driver for name, run in self.runs.items() if isinstance(run.driver, CommandDriver)}
         built = {name: driver.build for name, driver in drivers.items() if driver.build}
-        self._study.builds.prove(self._host, next(iter(self.runs.values())).name, built)
+        self._experiment.builds.prove(self._host, next(iter(self.runs.values())).name, built)
         for name, build in built.items():
             if build.binaries and builds.sets_flags([config.env for config in self._keys.configs.values()]):
                 self.runs[name].add_note(builds.NOTE)
 
     def measure(self, block: int) -> None:
         """Alternate at each single measurement, so that the host's drift hits every side alike."""
-        study, host, sides = self._study, self._host, list(self.runs.values())
-        study.begin_block()
+        experiment, host, sides = self._experiment, self._host, list(self.runs.values())
+        experiment.begin_block()
         for config, run in self.runs.items():
             step = PlanStep(block, config)
-            run.begin(study.identity(host, step), study.done(host, step, run.name))
+            run.begin(experiment.identity(host, step), experiment.done(host, step, run.name))
         seed = f"{self._keys.seed}/{host}/{block}/{sides[0].name}"
         self._orders = self._orders or {name: balanced_orders(sides, f"{seed}/{name}") for name in sides[0].jobs}
         for passes in zip(*(run.passes() for run in sides), strict=True):
@@ -64,7 +66,7 @@ class Bench:
             self._take(order, dict(zip(sides, passes, strict=True)))
             self._recorder.end_round()
         for run in sides:
-            study.put(run.table())
+            experiment.put(run.table())
 
     def _take(self, order: list[SuiteRun], passes: dict[SuiteRun, Pass]) -> None:
         if not (self._keys.together and all(run.wants(passes[run]) for run in order)):

@@ -7,7 +7,7 @@ from spectrebench._model.schema import from_json, to_json
 
 
 @dataclass(frozen=True)
-class StudyRecord:
+class ExperimentRecord:
     """The design behind some measurements. Every field can be absent."""
 
     id: str | None = None
@@ -31,12 +31,14 @@ class StudyRecord:
 
 
 @lru_cache(maxsize=1024)
-def read_study(text: object) -> StudyRecord:
+def read_experiment_record(text: object) -> ExperimentRecord:
     """The record in a cell. A user's own column of that name gives an empty one."""
     content = from_json(text)
     try:
         content["looks"] = {int(blocks): float(share) for blocks, share in (content.get("looks") or {}).items()}
         content["factors"] = {config: dict(levels) for config, levels in (content.get("factors") or {}).items()}
     except (AttributeError, TypeError, ValueError):
-        return StudyRecord()
-    return StudyRecord(**{known.name: content[known.name] for known in fields(StudyRecord) if known.name in content})
+        return ExperimentRecord()
+    return ExperimentRecord(
+        **{known.name: content[known.name] for known in fields(ExperimentRecord) if known.name in content}
+    )

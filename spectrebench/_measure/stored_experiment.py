@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 
 from spectrebench._measure.plan import Plan, PlanStep
 from spectrebench._measure.workloads.builds import BuildRecord
+from spectrebench._model.experiment_record import ExperimentRecord, read_experiment_record
 from spectrebench._model.frames import to_frame
 from spectrebench._model.labels import BOOT_METHOD, FIRMWARE, PLANNED_AS
 from spectrebench._model.schema import SCHEMA, Measurement, from_json
-from spectrebench._model.study import StudyRecord, read_study
 from spectrebench._model.words import joined
 from spectrebench._stats.sequential import extend_looks, plan_looks
 from spectrebench._store.location import Store
@@ -56,7 +56,7 @@ class StoredRepeat(NamedTuple):
         return from_json(self.labels).get(FIRMWARE)
 
 
-class Study:
+class StoredExperiment:
     def __init__(self, plan: Plan, store: Store) -> None:
         self.plan, self.store = plan, store
         #: What was stored before, and each run of this start as it now stands.
@@ -72,17 +72,17 @@ class Study:
             if (name := RunName.parse(file)) and name.config in configs and not name.is_import
         ]
         stored = read_files(store, files)
-        records = {text: read_study(text) for text in stored["study"].unique().to_pylist()}
+        records = {text: read_experiment_record(text) for text in stored["study"].unique().to_pylist()}
         found = [one.id for one in records.values() if one.plan in plan.stored_fingerprints(one.looks)]
         self.id = (found and found[0]) or secrets.token_hex(4)
         texts = [text for text, record in records.items() if record.id == self.id]
         self._keep(None, with_plain_text(stored.filter(pc.is_in(stored["study"], pa.array(texts, pa.string())))))
         self.record = self._record([records[text] for text in texts])
 
-    def _record(self, earlier: list[StudyRecord]) -> StudyRecord:
+    def _record(self, earlier: list[ExperimentRecord]) -> ExperimentRecord:
         keys = self.plan.keys
         if not earlier:
-            return StudyRecord(
+            return ExperimentRecord(
                 id=self.id,
                 plan=self.plan.fingerprint(),
                 baseline=keys.baseline,

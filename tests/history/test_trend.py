@@ -8,8 +8,8 @@ from pytest import approx
 from scipy import stats
 
 from spectrebench._history.changepoints import Fits
-from spectrebench._history.course import Track, _recorded_steps_fit_as_well, follow, newest_against
 from spectrebench._history.nightly import NightlyNoise
+from spectrebench._history.trend import Track, _recorded_steps_fit_as_well, follow, newest_against
 from spectrebench._model.verdicts import Basis, Reason
 from spectrebench._stats.inference import Thresholds
 
@@ -39,11 +39,11 @@ def error_of_a_step(noise, *counts):
 
 def test_a_recorded_step_is_tested_with_the_noise_of_all_levels(rng):
     parts = levels(rng, 12, 2, 9, 8, noise=[0.004, 0.004, 0.002, 0.002])
-    course = follow(track_of(np.concatenate(parts), first=100), [50, 100, 112, 114, 123, 131], USUAL, 1)
+    trend = follow(track_of(np.concatenate(parts), first=100), [50, 100, 112, 114, 123, 131], USUAL, 1)
     noise = noise_of(parts)
-    assert (list(course.recorded), course.cuts, course.found) == ([112, 114, 123], [12, 14, 23], {})
-    assert course.correlation == noise.measured_correlation
-    for estimate, before, after in zip(course.recorded.values(), parts, parts[1:], strict=False):
+    assert (list(trend.recorded), trend.cuts, trend.found) == ([112, 114, 123], [12, 14, 23], {})
+    assert trend.correlation == noise.measured_correlation
+    for estimate, before, after in zip(trend.recorded.values(), parts, parts[1:], strict=False):
         assert (estimate.n_baseline, estimate.n_config, estimate.df) == (len(before), len(after), 31 - 4)
         assert estimate.log_ratio == approx(after.mean() - before.mean()) and estimate.basis is Basis.BOOTS
         assert estimate.standard_error == approx(error_of_a_step(noise, len(before), len(after)))
@@ -77,11 +77,9 @@ def test_a_step_that_was_searched_for_pays_for_every_place_where_it_could_have_b
     rng, lengths, recorded, found, searches
 ):
     parts = levels(rng, *lengths)
-    course = follow(track_of(np.concatenate(parts), first=100), [100 + cut for cut in recorded], USUAL, 7)
-    assert list(course.found) == [100 + cut for cut in found] and list(course.recorded) == [
-        100 + cut for cut in recorded
-    ]
-    finding = course.found[100 + found[-1]]
+    trend = follow(track_of(np.concatenate(parts), first=100), [100 + cut for cut in recorded], USUAL, 7)
+    assert list(trend.found) == [100 + cut for cut in found] and list(trend.recorded) == [100 + cut for cut in recorded]
+    finding = trend.found[100 + found[-1]]
     assert finding.estimate.log_ratio == approx(parts[-1].mean() - parts[-2].mean())
     assert finding.p_adjusted / finding.p_value == approx(7 * searches / 0.25)
 
@@ -95,17 +93,15 @@ def test_a_proposal_that_does_not_hold_goes_and_a_real_step_stays(rng):
 def test_wild_nights_are_measured_and_left_out(rng):
     values = np.concatenate(levels(rng, 20, noise=1e-4))
     values[[5, 12]] += [-0.5, 0.015]
-    course = follow(track_of(values, first=100), [], USUAL, 1)
-    assert (
-        course.wild == approx({105: -0.5}, abs=1e-3) and 105 not in course.steady.positions and len(course.steady) == 19
-    )
+    trend = follow(track_of(values, first=100), [], USUAL, 1)
+    assert trend.wild == approx({105: -0.5}, abs=1e-3) and 105 not in trend.steady.positions and len(trend.steady) == 19
 
 
 @pytest.mark.parametrize(("flat", "sloping", "cuts"), [(0, 30, 0), (20, 30, 1)])
 def test_a_drift_is_a_line_whose_error_allows_for_the_correlation(rng, flat, sloping, cuts):
     level, line = 3 + 0.004 * rng.normal(size=flat), 0.004 * rng.normal(size=sloping) - 0.1 * np.arange(sloping)
-    course = follow(track_of([*level, *line], first=100), [], USUAL, 7)
-    (slope,) = course.slopes
+    trend = follow(track_of([*level, *line], first=100), [], USUAL, 7)
+    (slope,) = trend.slopes
     fit = stats.linregress(np.arange(sloping), line)
     residuals = np.concatenate(
         [level - level.sum() / max(flat, 1), line - fit.intercept - fit.slope * np.arange(sloping)]
@@ -121,24 +117,24 @@ def test_a_drift_is_a_line_whose_error_allows_for_the_correlation(rng, flat, slo
     )
     assert (estimate.log_ratio, estimate.standard_error, estimate.df) == approx((29 * fit.slope, 29 * error, noise.df))
     assert slope.finding.p_adjusted / slope.finding.p_value == approx(7 * (flat + sloping - 5) / 0.15)
-    assert course.steady.is_drifting.tolist() == [False] * flat + [True] * sloping
+    assert trend.steady.is_drifting.tolist() == [False] * flat + [True] * sloping
     at_the_end = residuals[flat:] + fit.intercept + 29 * fit.slope
-    assert course.steady.values == approx([*(level + 29 * fit.slope), *at_the_end])
+    assert trend.steady.values == approx([*(level + 29 * fit.slope), *at_the_end])
 
 
 def test_the_newest_night_is_held_against_the_end_of_a_drift_which_is_less_sure(rng):
     line = 0.004 * rng.normal(size=30) - 0.01 * np.arange(30)
-    course = follow(track_of(line), [], USUAL, 1)
-    estimate = newest_against(course, track_of([-0.5], first=30))
-    noise = noise_of([course.steady.values, np.zeros(1)])
+    trend = follow(track_of(line), [], USUAL, 1)
+    estimate = newest_against(trend, track_of([-0.5], first=30))
+    noise = noise_of([trend.steady.values, np.zeros(1)])
     assert estimate.log_ratio == approx(-0.5 - np.polyval(np.polyfit(np.arange(30), line, 1), 29))
     assert estimate.standard_error == approx(error_of_a_step(noise, 30, 30, 30, 30, 1))
 
 
 def test_a_slope_within_the_margin_or_within_rounding_is_no_drift(rng):
     slight = 1e-4 * rng.normal(size=30) + np.linspace(0, 0.015, 30)
-    course = follow(track_of(slight), [], USUAL, 1)
-    assert course.slopes == [] and course.steady.values == approx(slight)
+    trend = follow(track_of(slight), [], USUAL, 1)
+    assert trend.slopes == [] and trend.steady.values == approx(slight)
     (slope,) = follow(track_of(np.linspace(0, 0.3, 30), least_noise=0.02), [], USUAL, 1).slopes
     assert slope.finding.estimate.standard_error == approx(29 * 0.02 / np.sqrt(30 * np.arange(30).var()))
 
@@ -147,16 +143,16 @@ def test_a_slope_within_the_margin_or_within_rounding_is_no_drift(rng):
 def test_recorded_changes_explain_a_decline_only_where_they_fit_it_as_well_as_a_line(rng, every, is_drift):
     """The decline is a staircase of two nights a step."""
     values = np.repeat(np.arange(15) * -0.02, 2)
-    course = follow(track_of(values, least_noise=0.002), list(range(every, 30, every)), USUAL, 1)
-    assert bool(course.slopes) == is_drift
+    trend = follow(track_of(values, least_noise=0.002), list(range(every, 30, every)), USUAL, 1)
+    assert bool(trend.slopes) == is_drift
 
 
 @pytest.mark.parametrize(
     ("night", "doubts"), [(0, [True, False, False]), (5, [True, True, False]), (15, [False, False, True])]
 )
 def test_what_kexec_left_taints_the_steps_on_both_sides_of_its_level(rng, night, doubts):
-    course = follow(track_of(np.concatenate(levels(rng, 4, 4, 4, 4)), leftovers=[night]), [4, 8, 12], USUAL, 1)
-    assert [one.doubt for one in course.recorded.values()] == [Reason.KEXEC if doubt else None for doubt in doubts]
+    trend = follow(track_of(np.concatenate(levels(rng, 4, 4, 4, 4)), leftovers=[night]), [4, 8, 12], USUAL, 1)
+    assert [one.doubt for one in trend.recorded.values()] == [Reason.KEXEC if doubt else None for doubt in doubts]
 
 
 def test_across_a_reboot_enough_long_boots_are_the_units(rng):
@@ -203,8 +199,8 @@ def test_a_long_boot_elsewhere_does_not_weaken_a_step_between_short_ones(rng):
 
 
 def test_a_newest_night_that_kexec_may_have_tainted_is_in_doubt(rng):
-    course = follow(track_of(*levels(rng, 8)), [], USUAL, 1)
-    assert newest_against(course, track_of([0], leftovers=[8], first=8)).doubt is Reason.KEXEC
+    trend = follow(track_of(*levels(rng, 8)), [], USUAL, 1)
+    assert newest_against(trend, track_of([0], leftovers=[8], first=8)).doubt is Reason.KEXEC
 
 
 def test_each_stretch_between_recorded_changes_is_searched(rng):

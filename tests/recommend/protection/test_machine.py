@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 from machines import machine
 
+from spectrebench._recommend.protection.machine import matches, protection_of
 from spectrebench._recommend.protection.parameters import after_reboot
-from spectrebench._recommend.protection.posture import matches, posture_of
 from spectrebench._system.state import Vulnerabilities
 
 SRSO, ITS = "spec_rstack_overflow", "indirect_target_selection"
@@ -88,7 +88,7 @@ def old(line, **more):
     ],
 )
 def test_what_a_line_leaves_out_is_filled_in_or_unknown(name, changes, modes):
-    found = posture_of(machine(name, **changes)).modes
+    found = protection_of(machine(name, **changes)).modes
     assert {flaw: found[flaw].name for flaw in modes} == modes
 
 
@@ -103,7 +103,7 @@ def test_what_a_line_leaves_out_is_filled_in_or_unknown(name, changes, modes):
 def test_a_state_is_cut_where_it_lacks_one_of_the_first_files_or_an_older_one_than_it_has(kept, is_cut):
     whole = machine("zen2-6.12", kernel="custom", cpuinfo={"bugs.*": ""})
     state = replace(whole, vulnerabilities=Vulnerabilities((name, whole.vulnerabilities[name]) for name in kept))
-    assert bool(posture_of(state).cut_out) == is_cut
+    assert bool(protection_of(state).cut_out) == is_cut
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_a_state_is_cut_where_it_lacks_one_of_the_first_files_or_an_older_one_th
     ],
 )
 def test_the_lines_tell_whether_smt_is_on(reported, changes, smt):
-    assert posture_of(replace(machine("zen3-6.12", **changes), smt=reported)).smt is smt
+    assert protection_of(replace(machine("zen3-6.12", **changes), smt=reported)).smt is smt
 
 
 def test_any_sign_of_a_hypervisor_makes_a_guest():
@@ -133,12 +133,12 @@ def test_any_sign_of_a_hypervisor_makes_a_guest():
         flagged,
         machine("zen3-6.12", mds="Vulnerable; SMT Host state unknown"),
     ]
-    assert [posture_of(state).is_guest for state in states] == [False, True, True, True]
+    assert [protection_of(state).is_guest for state in states] == [False, True, True, True]
 
 
 def test_the_kernel_takes_a_dash_for_an_underscore_only_in_a_name():
     assert matches("a_b=c-d=e-f", 'a-b="c-d=e-f"') and not matches("a=c_d", "a=c-d")
-    assert posture_of(replace(machine("zen3-6.12"), cmdline=None)).words is None
+    assert protection_of(replace(machine("zen3-6.12"), cmdline=None)).words is None
 
 
 BOTH_IBPB = {"retbleed": "Mitigation: IBPB", SRSO: "Mitigation: IBPB", "vmscape": "Mitigation: IBPB on VMEXIT"}
@@ -176,10 +176,13 @@ NO_MICROCODE = {SRSO: "Vulnerable: Safe RET, no microcode"}
     ],
 )
 def test_a_mechanism_that_two_mitigations_share_runs_while_either_does(name, changes, words, foretold):
-    before = posture_of(machine(name, **changes))
+    before = protection_of(machine(name, **changes))
     after = after_reboot(before, words.split())
     assert {flaw: mode.name for flaw, mode in after.modes.items() if mode != before.modes[flaw]} == foretold
 
 
 def test_nosmt_takes_the_sibling_thread_away():
-    assert [after_reboot(posture_of(machine("zen2-6.12")), [word]).smt for word in ("nosmt", "quiet")] == [False, True]
+    assert [after_reboot(protection_of(machine("zen2-6.12")), [word]).smt for word in ("nosmt", "quiet")] == [
+        False,
+        True,
+    ]

@@ -27,7 +27,7 @@ _SPECTRE_V2 = re.compile(
 
 
 @dataclass(frozen=True)
-class Posture:
+class Protection:
     """What the kernel does about each flaw. Off x86 it holds no modes."""
 
     state: State
@@ -44,7 +44,7 @@ class Posture:
     def is_in(self, flaw: str, *modes: str) -> bool:
         return self.modes[flaw].name in modes
 
-    def with_mode(self, flaw: str, mode: str) -> "Posture":
+    def with_mode(self, flaw: str, mode: str) -> "Protection":
         return replace(self, modes={**self.modes, flaw: FLAWS[flaw].mode(mode)})
 
     def asks(self, pattern: str) -> bool:
@@ -71,11 +71,11 @@ def matches(pattern: str, word: str) -> bool:
     return bool(re.fullmatch(pattern, key.replace("-", "_") + equals + value))
 
 
-def posture_of(state: State) -> Posture:
+def protection_of(state: State) -> Protection:
     texts = " ".join(line.text for line in state.vulnerabilities.values())
     kernel_part = f" {state.cmdline} ".partition(" -- ")[0]
     vendor = processors.vendor_of(state)
-    posture = Posture(
+    protection = Protection(
         state=state,
         vendor=vendor,
         modes={},
@@ -86,9 +86,9 @@ def posture_of(state: State) -> Posture:
         words=None if state.cmdline is None else tuple(kernel_part.split()),
     )
     if vendor is None:
-        return posture
-    posture = replace(posture, modes=_reported_modes(state))
-    return _with_what_lines_hide(_with_unreported(_with_absent_fields(posture), vendor))
+        return protection
+    protection = replace(protection, modes=_reported_modes(state))
+    return _with_what_lines_hide(_with_unreported(_with_absent_fields(protection), vendor))
 
 
 def _smt(state: State, texts: str) -> bool | None:
@@ -111,79 +111,81 @@ def _reported_modes(state: State) -> dict[str, Mode]:
     return {name: flaw.read(reported[name]) for name, flaw in FLAWS.items() if name in reported}
 
 
-def _with_absent_fields(posture: Posture) -> Posture:
+def _with_absent_fields(protection: Protection) -> Protection:
     """Fill in the fields that the spectre_v2 line leaves out for a reason other than the kernel's age."""
-    modes, flags = dict(posture.modes), posture.state.cpu.flags
+    modes, flags = dict(protection.modes), protection.state.cpu.flags
     base = modes.get("spectre_v2", flaws.HIDDEN)
     fields = [name for name, flaw in FLAWS.items() if flaw.is_field]
     if base is flaws.IMMUNE:
-        return replace(posture, modes=dict.fromkeys(fields, base) | modes)
+        return replace(protection, modes=dict.fromkeys(fields, base) | modes)
     if base.name in ("hidden", "strange", "strange and open", "eibrs with ebpf", "lfence"):
-        hidden = [name for name in fields if name in ("ibpb", "stibp") or posture.vendor is not Vendor.AMD]
+        hidden = [name for name in fields if name in ("ibpb", "stibp") or protection.vendor is not Vendor.AMD]
         modes = dict.fromkeys(hidden, flaws.HIDDEN) | modes
     if "ibpb" not in modes:
         is_absent = "ibpb" not in flags if flags else "stibp" in modes
         modes["ibpb"] = FLAWS["ibpb"].mode("absent" if is_absent else "hidden")
     if "stibp" not in modes:
-        is_eibrs = base.name == "eibrs" and posture.vendor is not Vendor.AMD
-        is_idle = posture.smt is False and modes["ibpb"].runs
+        is_eibrs = base.name == "eibrs" and protection.vendor is not Vendor.AMD
+        is_idle = protection.smt is False and modes["ibpb"].runs
         modes["stibp"] = FLAWS["stibp"].mode("eibrs" if is_eibrs else "conditional" if is_idle else "hidden")
     elif modes["stibp"].name == "off" and (modes["ibpb"].name == "absent" if not flags else "stibp" not in flags):
         modes["stibp"] = FLAWS["stibp"].mode("absent")
-    return replace(posture, modes=modes)
+    return replace(protection, modes=modes)
 
 
-def _with_unreported(posture: Posture, vendor: Vendor) -> Posture:
+def _with_unreported(protection: Protection, vendor: Vendor) -> Protection:
     """Silence is not safety: a flaw with no line counts, unless the CPU cannot have it."""
-    absent = [flaw for name, flaw in FLAWS.items() if name not in posture.modes]
-    affected = {flaw: _has_flaw(flaw, posture, vendor) for flaw in absent}
-    cut_out = [flaw.name for flaw in absent if affected[flaw] is not False and _should_be_there(flaw, posture)]
+    absent = [flaw for name, flaw in FLAWS.items() if name not in protection.modes]
+    affected = {flaw: _has_flaw(flaw, protection, vendor) for flaw in absent}
+    cut_out = [flaw.name for flaw in absent if affected[flaw] is not False and _should_be_there(flaw, protection)]
     # Only /proc/cpuinfo shows that the kernel does not know a flaw. A paste may just have been filtered.
-    is_whole = bool(posture.state.cpu.bugs) and not cut_out
-    modes = dict(posture.modes)
+    is_whole = bool(protection.state.cpu.bugs) and not cut_out
+    modes = dict(protection.modes)
     for flaw, has_it in affected.items():
         if has_it is False:
             modes[flaw.name] = flaws.IMMUNE
         else:
             modes[flaw.name] = flaws.NOT_IN_KERNEL if has_it and is_whole else flaws.UNREPORTED
-    return replace(posture, modes={name: modes[name] for name in FLAWS}, cut_out=tuple(cut_out))
+    return replace(protection, modes={name: modes[name] for name in FLAWS}, cut_out=tuple(cut_out))
 
 
-def _has_flaw(flaw: Flaw, posture: Posture, vendor: Vendor) -> bool | None:
-    cpu = posture.state.cpu
+def _has_flaw(flaw: Flaw, protection: Protection, vendor: Vendor) -> bool | None:
+    cpu = protection.state.cpu
     if (flaw.bug or flaw.name) in cpu.bugs:
         return True
     if flaw.name == "old_microcode":  # a report, and no flaw
         return False
     if flaw.is_field and vendor is not Vendor.AMD:
         # PBRSB and BHI are flaws of eIBRS, which a guest may not be shown.
-        has_eibrs = "ibrs_enhanced" in cpu.flags or posture.says("spectre_v2", "enhanced")
-        return None if has_eibrs or (posture.is_guest and flaw.name == "bhi") else False
-    return processors.has_flaw(flaw.name, vendor, cpu, posture.is_guest)
+        has_eibrs = "ibrs_enhanced" in cpu.flags or protection.says("spectre_v2", "enhanced")
+        return None if has_eibrs or (protection.is_guest and flaw.name == "bhi") else False
+    return processors.has_flaw(flaw.name, vendor, cpu, protection.is_guest)
 
 
-def _should_be_there(flaw: Flaw, posture: Posture) -> bool:
+def _should_be_there(flaw: Flaw, protection: Protection) -> bool:
     """Whether this kernel must know the flaw: it lists it, is new enough, or reports a later one."""
-    reported = [FLAWS[name].since for name in posture.state.vulnerabilities if name in FLAWS]
+    reported = [FLAWS[name].since for name in protection.state.vulnerabilities if name in FLAWS]
     is_among_the_first = flaw.since == FLAWS["meltdown"].since
     return (
-        (flaw.bug or flaw.name) in posture.state.cpu.bugs
-        or posture.is_older_than(flaw.since) is False
+        (flaw.bug or flaw.name) in protection.state.cpu.bugs
+        or protection.is_older_than(flaw.since) is False
         or is_among_the_first
         or any(since > flaw.since for since in reported)
     )
 
 
-def _with_what_lines_hide(posture: Posture) -> Posture:
-    if posture.is_in("meltdown", "immune") and "pti" in posture.state.cpu.flags:
-        posture = posture.with_mode("meltdown", "forced")
+def _with_what_lines_hide(protection: Protection) -> Protection:
+    if protection.is_in("meltdown", "immune") and "pti" in protection.state.cpu.flags:
+        protection = protection.with_mode("meltdown", "forced")
     # The l1tf line says nothing of guests until kvm_intel is loaded.
-    if posture.is_in("l1tf", "before kvm loads") and _asks_for_no_flush(posture):
-        posture = posture.with_mode("l1tf", "no flush")
-    return posture
+    if protection.is_in("l1tf", "before kvm loads") and _asks_for_no_flush(protection):
+        protection = protection.with_mode("l1tf", "no flush")
+    return protection
 
 
-def _asks_for_no_flush(posture: Posture) -> bool:
-    has_vectors = not posture.is_older_than(FIRST_WITH_VECTORS)
-    no_vector = has_vectors and posture.asks("mitigations=.*no_user_kernel.*") and posture.asks(".*,no_guest_host.*")
-    return no_vector or posture.asks("l1tf=off|mitigations=off.*|kvm_intel.vmentry_l1d_flush=never")
+def _asks_for_no_flush(protection: Protection) -> bool:
+    has_vectors = not protection.is_older_than(FIRST_WITH_VECTORS)
+    no_vector = (
+        has_vectors and protection.asks("mitigations=.*no_user_kernel.*") and protection.asks(".*,no_guest_host.*")
+    )
+    return no_vector or protection.asks("l1tf=off|mitigations=off.*|kvm_intel.vmentry_l1d_flush=never")
