@@ -53,8 +53,10 @@ test: .venv/with-test .venv/with-lint
 types:
 	$(BIN)/mypy
 
+# Collecting once compiles the libraries, which each worker would otherwise do for itself, and under coverage.
 quick-tests:
 	@mkdir -p .cache/coverage
+	@$(BIN)/pytest -q --collect-only >/dev/null || true
 	$(BIN)/pytest -q -n $$(($$(nproc) + 2)) --dist loadgroup -m 'not slow' --cov --cov-report=json:.cache/coverage/report.json
 	$(BIN)/python scripts/check_coverage.py .cache/coverage/report.json
 
