@@ -11,7 +11,7 @@ import typer
 from spectrebench import __version__
 from spectrebench._cli import analysing, history, measuring, recommend, storing
 from spectrebench._cli.shared import tell, warn_once
-from spectrebench._model.errors import SpectrebenchError, SpectrebenchWarning
+from spectrebench._model.errors import SpectrebenchError, SpectrebenchWarning, with_flags
 
 
 def _root(version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
@@ -56,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         try:
             make_app()(words, prog_name="spectrebench")
         except SpectrebenchError as error:
-            tell(f"Error: {error}")
+            tell(f"Error: {with_flags(error)}")
             sys.exit(2)
         except OSError as error:
             tell(f"Error: Cannot use {error.filename or 'the output'}: {error.strerror or error}.")

@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 import spectrebench as sb
 from spectrebench._cli.shared import Hosts, System, optional_names, tell
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import InputError, with_flags
 
 
 class FailOnExposed(StrEnum):
@@ -29,10 +29,10 @@ def recommend(
 ) -> None:
     """Say which mitigations may safely go. Nothing is changed."""
     from spectrebench._compare.comparison import compare_with_usual_baseline
-    from spectrebench._recommend.words import CHOICE, vectors
+    from spectrebench._recommend.words import nothing_chosen, vectors
 
     if not (protect or fail_on or as_json):
-        print(CHOICE)
+        print(with_flags(nothing_chosen()))
         return
     vectors(protect)
     if source is None and (baseline or host):

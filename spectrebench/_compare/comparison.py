@@ -8,27 +8,31 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from spectrebench._compare import frames, gate_words
-from spectrebench._compare.causes.design import Factors, find_design, usual_baseline
+from spectrebench._compare.causes.design import Factors, find_design
 from spectrebench._compare.causes.effects import find_effects
 from spectrebench._compare.causes.follow_up import follow_up
 from spectrebench._compare.causes.shares import find_shares
-from spectrebench._compare.findings import Findings
-from spectrebench._compare.forms import answer, causes, export, mail, overview, sentences
+from spectrebench._compare.findings import Findings, find_all
+from spectrebench._compare.forms import export, mail, markup, text
 from spectrebench._compare.judging.compare import DEFAULT_BY, analyse, prepared, regroup
 from spectrebench._compare.judging.gate import absences_in, apply_gate, families_of
 from spectrebench._compare.judging.likeness import names_to_vary
 from spectrebench._compare.judging.precision import advise
 from spectrebench._compare.judging.results import Analysis
+from spectrebench._compare.sorting.baseline import usual_baseline
 from spectrebench._compare.sources import measurements_at, store_named
-from spectrebench._compare.view import warnings
+from spectrebench._compare.view import causes
+from spectrebench._compare.view.building import build_view
 from spectrebench._compare.view.labels import Given, Labels
+from spectrebench._compare.view.names import Names
+from spectrebench._compare.view.records import View
 from spectrebench._formats.options import Roles, TableOptions
-from spectrebench._model.errors import FormatError, warn
+from spectrebench._model.errors import FormatError, options_in, warn
 from spectrebench._model.files import PathLike
 from spectrebench._model.text_table import printable
 from spectrebench._model.words import as_list
 from spectrebench._stats.inference import Thresholds
-from spectrebench._store.selection import Moment, Names, Selection
+from spectrebench._store.selection import Chosen, Moment, Selection
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,17 +59,26 @@ class Comparison:
     [0.78]
     """
 
-    def __init__(self, _findings: Findings, _labels: Labels | None = None) -> None:
-        self._findings, self._labels = _findings, _labels or Labels()
-        self._analysis = _analysis = _findings.analysis
+    def __init__(self, _analysis: Analysis, _store: str | None = None, _labels: Labels | None = None) -> None:
+        self._analysis, self._store, self._labels = _analysis, _store, _labels or Labels()
         self.baseline: str = _analysis.baseline
         self.by: tuple[str, ...] = _analysis.by
         self.margin: float = _analysis.thresholds.margin
         self.confidence: float = _analysis.thresholds.confidence
 
+    # These three are worked out when something is first shown, so that `compare` itself stays quick.
+
     @cached_property
-    def _shown(self) -> Findings:
-        return self._labels.on(self._findings)
+    def _findings(self) -> Findings:
+        return find_all(self._analysis, self._store)
+
+    @cached_property
+    def _names(self) -> Names:
+        return Names(self._analysis.frame, self._labels)
+
+    @cached_property
+    def _view(self) -> View:
+        return build_view(self._findings, self._names)
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -85,17 +98,17 @@ class Comparison:
     @cached_property
     def differences(self) -> pd.DataFrame:
         """What differed in the mitigation state, for each group and config."""
-        return frames.differences(self._analysis, self._findings.fairness.differences)
+        return frames.differences(self._analysis, self._findings.differences)
 
     @cached_property
     def warnings(self) -> list[str]:
         """What a reader should know before quoting a figure, as sentences."""
-        return warnings.warnings(self._shown)
+        return [*self._view.answer.alarms, *self._view.warnings]
 
     @cached_property
     def sentence(self) -> str:
         """The result in plain words: what it costs, how sure that is, and what to do."""
-        return answer.sentence(self._shown)
+        return text.sentence(self._view)
 
     @cached_property
     def factors(self) -> list[str]:
@@ -150,10 +163,10 @@ class Comparison:
         ['pti', 'retpoline', 'pti x retpoline']
         """
         found = find_effects(self._analysis, find_design(self._analysis, factors))
-        if text := causes.not_additive(found):
-            warn(text)
+        if caveat := causes.not_additive(found, self._names):
+            warn(caveat)
         frame = frames.effects(self._analysis, found.effects)
-        frame.attrs["follow_up"] = causes.next_experiment(follow_up(self._analysis, found))
+        frame.attrs["follow_up"] = causes.next_experiment(follow_up(self._analysis, found), self._names)
         return frame
 
     def shares(self, factors: Factors = None) -> pd.DataFrame:
@@ -240,7 +253,7 @@ class Comparison:
         outcome = apply_gate(families_of(analysis, by_ratio), analysis.thresholds, tolerance, by_ratio)
         absent = gate_words.absences(analysis, absences_in(analysis))
         slower = gate_words.slower_or_raise(
-            outcome, lambda result: sentences.full_name(analysis, result), tolerance, absent
+            outcome, lambda result: gate_words.full_name(analysis, result), tolerance, absent
         )
         return frames.regressions(analysis, slower)
 
@@ -275,7 +288,7 @@ class Comparison:
         from spectrebench._compare.charts import relative, style
 
         canvas = style.Canvas(ax, title, colours, device).labelled(self._labels.configs)
-        return relative.ratios(self._labels.on(self._analysis), canvas, metric, summaries_only)
+        return relative.ratios(self._view, canvas, metric, summaries_only)
 
     def to_text(self, *, all_metrics: bool = False, details: bool = False) -> str:
         """Give the tests side by side and the answer, in 80 columns and without the warnings.
@@ -297,7 +310,7 @@ class Comparison:
         >>> "-21.9%" in sb.compare(sb.articles.load("akiba"), "unpatched").to_text()
         True
         """
-        return overview.text(self._shown, all_metrics, details)
+        return text.terminal(self._view, all_metrics, details)
 
     def to_markdown(self, *, all_metrics: bool = False, details: bool = False) -> str:
         """Give the answer, one wide table and the warnings as Markdown.
@@ -319,7 +332,7 @@ class Comparison:
         >>> "| -21.9% |" in sb.compare(sb.articles.load("akiba"), "unpatched").to_markdown()
         True
         """
-        return overview.markdown(self._shown, all_metrics, details)
+        return markup.markdown(self._view, all_metrics, details)
 
     def to_mail(self, *, all_metrics: bool = False) -> str:
         """Give the answer, the tests, the machine and the method, for a mail or a patch's message.
@@ -339,7 +352,7 @@ class Comparison:
         >>> sb.compare(sb.articles.load("akiba"), "unpatched").to_mail().isascii()
         True
         """
-        return mail.mail(self._shown, all_metrics)
+        return mail.mail(self._view, all_metrics)
 
     def to_csv(self) -> str:
         """Give `table` as CSV.
@@ -375,10 +388,10 @@ class Comparison:
         return export.to_json({name: getattr(self, name) for name in (*settings, *results)})
 
     def __repr__(self) -> str:
-        return "\n".join([self.to_text(), *(f"Warning: {printable(warning)}" for warning in self.warnings)])
+        return "\n".join([self.to_text(), *(f"Warning: {printable(warning)}" for warning in self._view.warnings)])
 
     def _repr_html_(self) -> str:
-        return overview.notebook(self._shown)
+        return markup.notebook(self._view)
 
 
 def analysis_of(result: Comparison) -> Analysis:
@@ -390,8 +403,12 @@ def findings_of(result: Comparison) -> Findings:
     return result._findings
 
 
-def labels_of(result: Comparison) -> Labels:
-    return result._labels
+def names_of(result: Comparison) -> Names:
+    return result._names
+
+
+def view_of(result: Comparison) -> View:
+    return result._view
 
 
 def compare(
@@ -407,9 +424,9 @@ def compare(
     configs: str | Sequence[str] = (),
     sheet: str | None = None,
     column: Roles = None,
-    config: Names = None,
-    suite: Names = None,
-    host: Names = None,
+    config: Chosen = None,
+    suite: Chosen = None,
+    host: Chosen = None,
     since: Moment = None,
     until: Moment = None,
     vary: str | Sequence[str] = (),
@@ -451,7 +468,7 @@ def compare(
     --------
     >>> result = sb.compare(sb.load(sb.articles.example_store(), suite="cdm6"), "nopti+noretpoline")
     >>> print(result.sentence)
-    Against nopti+noretpoline, pti+... lowers the speed of storage on RAM disk by 57.8%. ...
+    On RAM disk, storage is 57.8% slower under pti+... than under nopti+noretpoline ...
     """
     thresholds = Thresholds(margin, confidence)
     options = replace(TableOptions.of(decimal, unit, higher_is_better, configs, sheet, column), baseline=str(baseline))
@@ -459,18 +476,18 @@ def compare(
     frame = measurements_at(measurements, options, selection)
     varied = names_to_vary(as_list(vary), frame)
     analysis = analyse(prepared(frame, higher_is_better), str(baseline), as_list(by), thresholds, varied)
-    return Comparison(Findings(analysis, store_named(measurements)), Labels.of(label, analysis))
+    return Comparison(analysis, store_named(measurements), Labels.of(label, analysis))
 
 
-def compare_with_usual_baseline(source: PathLike, baseline: str | None, host: Names) -> Comparison:
+def compare_with_usual_baseline(source: PathLike, baseline: str | None, host: Chosen) -> Comparison:
     """`compare`, for a command that does not depend on which config is the baseline."""
     try:
         frame = measurements_at(source, TableOptions(baseline=baseline), Selection.of(host=host))
     except FormatError as error:
-        if " --" not in str(error):
+        if not options_in(error):
             raise
         raise FormatError(
-            f"{error} That is an option of `spectrebench import`: import the file, and pass the store."
+            error, " That is an option of `spectrebench import`: import the file, and pass the store."
         ) from error
     configs = sorted(map(str, frame["config"].unique())) if "config" in frame else []
     return compare(frame, baseline or (configs and (usual_baseline(frame, None) or configs[0])) or "")

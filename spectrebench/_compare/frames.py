@@ -8,8 +8,6 @@ import pandas as pd
 from spectrebench._compare.causes.attribution import Effect
 from spectrebench._compare.causes.shares import Share
 from spectrebench._compare.caveats.fairness import StateDifference
-from spectrebench._compare.judging.compare import DEFAULT_BY
-from spectrebench._compare.judging.levels import Level
 from spectrebench._compare.judging.precision import Precision
 from spectrebench._compare.judging.results import Analysis, Provenance, Result, Summary
 from spectrebench._compare.sorting.groups import Group
@@ -157,21 +155,3 @@ def shares(analysis: Analysis, found: Iterable[Share]) -> pd.DataFrame:
         cells = {"mitigation": one.cost.name, "share": one.share, "share_low": one.low, "share_high": one.high}
         rows.append((one.cost.response.group, cells | _effect_cells(one.cost)))
     return _frame(analysis.by, ("mitigation", "share", *_EFFECT, "share_low", "share_high"), rows)
-
-
-def levels(found: Iterable[Level]) -> pd.DataFrame:
-    rows = []
-    for level in found:
-        series = level.group.series[level.members[0]]
-        cells = {
-            **vars(level),
-            "workload": level.label,
-            "basis": _plain(level.basis),
-            "metric": series.metric,
-            "unit": series.unit,
-            "higher_is_better": series.higher_is_better,
-            **_provenance(level.group, level.members),
-        }
-        rows.append((level.group, cells))
-    columns = ("config", "workload", "value", "ci_low", "ci_high", "basis", "metric", "unit", "higher_is_better")
-    return _frame(DEFAULT_BY, (*columns, "is_comparable", *_PROVENANCE), rows)

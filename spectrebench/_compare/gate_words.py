@@ -5,26 +5,27 @@ from collections.abc import Callable, Iterator, Sequence
 
 from spectrebench._compare.judging.gate import Absence, GateResult, Judged
 from spectrebench._compare.judging.precision import MOST_ADVISED
-from spectrebench._compare.judging.results import Analysis
+from spectrebench._compare.judging.results import Analysis, Result, Summary
 from spectrebench._compare.view import phrases
-from spectrebench._model.errors import InputError, warn
+from spectrebench._model.errors import InputError, Option, Part, warn
 from spectrebench._model.units import show_change
 from spectrebench._model.verdicts import Basis, Reason
 from spectrebench._model.words import counted, joined, listing
 from spectrebench._stats.inference import Finding
 
 CANNOT_TELL = "Cannot tell whether anything is slower."
-_BY_RATIO = "or judge by the ratio and the margin with --by-ratio (by_ratio=True in Python)"
+#: The parts of one sentence of an error.
+Sentence = list[Part]
 
 #: How many more boots, blocks, hosts or nights would settle a result, in words.
-More = Callable[[Finding, int], str]
+More = Callable[[Finding, int], Sentence]
 
 
-def more_boots(finding: Finding, count: int) -> str:
+def more_boots(finding: Finding, count: int) -> Sentence:
     if count > MOST_ADVISED:
-        return f"It would take over {MOST_ADVISED} more boots a side, or a quieter machine,"
+        return [f"It would take over {MOST_ADVISED} more boots a side, or a quieter machine,"]
     units = counted(count, "more host") if finding.basis is Basis.HOSTS else f"{counted(count, 'more boot')} a side"
-    return f"It takes about {units}"
+    return [f"It takes about {units}"]
 
 
 def slower_or_raise(
@@ -37,8 +38,10 @@ def slower_or_raise(
     """What is slower. Where nothing is and the gate cannot pass, raise an error that says what would settle it."""
     if gate.slower:
         return gate.slower
-    if obstacles := [*absent, *_unjudged(gate, name), *_too_wide(gate, name, tolerance, more)]:
-        raise InputError(joined(CANNOT_TELL, *obstacles, separator=" "))
+    obstacles: list[Sentence] = [[text] for text in absent]
+    obstacles += [*_unjudged(gate, name), *_too_wide(gate, name, tolerance, more)]
+    if obstacles:
+        raise InputError(CANNOT_TELL, *(part for sentence in obstacles for part in (" ", *sentence)))
     if gate.passed_with_doubt:
         names = listing(f"{name(result)} ({show_change(result.finding.ratio)})" for result in gate.passed_with_doubt)
         warn(
@@ -60,33 +63,50 @@ def absences(analysis: Analysis, found: Sequence[Absence]) -> list[str]:
     ]
 
 
-def _unjudged(gate: GateResult[Judged], name: Callable[[Judged], str]) -> Iterator[str]:
-    names: dict[str, list[str]] = defaultdict(list)
+def _unjudged(gate: GateResult[Judged], name: Callable[[Judged], str]) -> Iterator[Sentence]:
+    """A sentence for each reason why some results have no firm verdict."""
+    alike: dict[tuple[str, bool], list[Judged]] = defaultdict(list)
     for result in gate.unjudged:
-        names[_why_unjudged(result.finding)].append(name(result))
-    yield from (f"There is no firm verdict on {listing(items, 4)}, since {why}." for why, items in names.items())
+        reason = phrases.reason(result.finding) or "it has no test across boots"
+        alike[reason, result.finding.ratio > 0].append(result)
+    for (reason, _), results in alike.items():
+        names = listing(map(name, results), 4)
+        yield [f"There is no firm verdict on {names}, since {reason}. ", *_remedy(results[0].finding), "."]
 
 
-def _why_unjudged(finding: Finding) -> str:
-    reason = phrases.reason(finding) or "it has no test across boots"
-    if finding.estimate.differing:
-        return f"{reason}. {phrases.how_to_vary(finding)}"
+def _remedy(finding: Finding) -> Sentence:
+    if differing := finding.estimate.differing:
+        return ["Measure both sides alike, or if that difference is the point, pass ", Option("vary", list(differing))]
     if finding.estimate.reason is Reason.FIXED_RATE:
-        return f"{reason}. Record the latency, or run it without the limit"
+        return ["Record the latency, or run it without the limit"]
     if finding.estimate.doubt is Reason.KEXEC:
-        return f'{reason}. Measure it again with method = "grub"'
+        return ['Measure it again with method = "grub"']
     if not finding.ratio > 0:
-        return f"{reason}. Measure it again"
-    return f"{reason}. Measure more boots, three at least, {_BY_RATIO}"
+        return ["Measure it again"]
+    return ["Measure more boots, three at least, or judge by the ratio and the margin with ", Option("by_ratio", True)]
 
 
-def _too_wide(gate: GateResult[Judged], name: Callable[[Judged], str], tolerance: float, more: More) -> Iterator[str]:
+def _too_wide(
+    gate: GateResult[Judged], name: Callable[[Judged], str], tolerance: float, more: More
+) -> Iterator[Sentence]:
     if not gate.doubtful:
         return
     worst_first = sorted(gate.doubtful, key=lambda pair: pair[0].finding.ci_low)
-    names = (f"{name(one)} ({phrases.interval(one.finding.ci_low, one.finding.ci_high)})" for one, _ in worst_first)
+    names = (f"{name(one)} ({phrases.interval(one.finding)})" for one, _ in worst_first)
     hardest, count = max(worst_first, key=lambda pair: pair[1])
-    yield (
-        f"Undecided, with an interval that reaches past the tolerance of {phrases.percent(tolerance)}: "
-        f"{listing(names, 3)}. {more(hardest.finding, count)} to decide {name(hardest)}."
-    )
+    yield [
+        f"Not shown to be safe, since the interval reaches past the tolerance of {phrases.percent(tolerance)}: ",
+        f"{listing(names, 3)}. ",
+        *more(hardest.finding, count),
+        f" to decide {name(hardest)}.",
+    ]
+
+
+def full_name(analysis: Analysis, result: Result) -> str:
+    """A result's workload, with its config and group where the comparison has several."""
+    name = result.worst.label if isinstance(result, Summary) and len(result.rows) == 1 else result.label
+    if len(analysis.configs) > 2:
+        name += f" under {result.config}"
+    if result.group.label and (len(analysis.groups) > 1 or analysis.hosts):
+        name += f" on {result.group.label}"
+    return name

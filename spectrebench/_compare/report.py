@@ -2,17 +2,24 @@
 
 from pathlib import Path
 
-from spectrebench._compare.charts import absolute, saving
+from spectrebench._compare.answer.claims import SomeTestsChange
+from spectrebench._compare.charts import absolute, relative, saving
 from spectrebench._compare.charts.style import Canvas
-from spectrebench._compare.comparison import Comparison, findings_of, labels_of
-from spectrebench._compare.forms import pictures as report_charts
+from spectrebench._compare.comparison import Comparison, findings_of, names_of
+from spectrebench._compare.findings import Findings
 from spectrebench._compare.forms.page import page
-from spectrebench._compare.forms.renaming import renamed
+from spectrebench._compare.forms.pictures import pictures
 from spectrebench._compare.judging.levels import levels_for_each_unit
+from spectrebench._compare.view.building import build_view
 from spectrebench._compare.view.labels import Given, Labels
-from spectrebench._compare.view.redaction import Redactor
+from spectrebench._compare.view.names import Names
+from spectrebench._compare.view.records import ShownBoots, ShownValues
+from spectrebench._compare.view.values import shown_boots, shown_values
 from spectrebench._model.errors import InputError, warn
 from spectrebench._model.files import PathLike, check_output, write_output
+from spectrebench._model.verdicts import Basis
+
+_TESTS_A_PICTURE = 120
 
 
 def report(
@@ -57,33 +64,51 @@ def report(
     'akiba.html'
     """
     findings = findings_of(result)
-    labels = Labels.of(label, findings.analysis) if label else labels_of(result)
-    parts = levels_for_each_unit(findings.analysis, report_charts.ROWS_A_PICTURE) if bars is not None else []
-    levels = report_charts.named_for_files(map(labels.on, parts))
-    bar_files = [
-        Path(bars).with_stem(f"{Path(bars).stem}-{name}") if len(levels) > 1 else bars for name in levels if bars
-    ]
-    _check_files(output, [*([] if chart is None else [chart]), *bar_files])
-    shown, bar_levels, order = labels.on(findings), list(levels.values()), list(labels.configs.values())
-    if redact:
-        redactor = Redactor(findings.analysis.frame)
-        shown, bar_levels, order, title = renamed((shown.finished(), bar_levels, order, title), redactor)
-        shown.recommend_arguments.clear()  # a store's path is private too
-        shown.analysis.drive_models.clear()
-    canvas = Canvas(detached=True, order=order)
-    if chart is not None and any(row.finding.ratio > 0 for row in shown.analysis.primary_rows):
-        saving.save(report_charts.main_chart(shown.analysis, canvas), chart)
+    labels = Labels.of(label, findings.analysis) if label else names_of(result).labels
+    names = Names(findings.analysis.frame, labels, redact)
+    bar_charts = {} if bars is None else _bar_charts(findings, names, bars)
+    _check_files(output, [*([] if chart is None else [chart]), *bar_charts])
+
+    view = build_view(findings, names)
+    canvas = Canvas(detached=True, order=[names.config(config) for config in labels.configs])
+    if chart is not None and any(row.has_ratio for row in view.primary_tests):
+        saving.save(relative.whole_comparison(view, canvas), chart)
     elif chart is not None:
         warn(f"{chart} was not written, since no test has a ratio to draw. The report says why.")
-    for file, some in zip(bar_files, bar_levels, strict=True):
-        saving.save(absolute.bars(some, canvas), file)
-    return write_output(output, page(shown, title, redact).encode(), saving.SIGNATURE.encode())
+    for file, values in bar_charts.items():
+        saving.save(absolute.bars(values, canvas), file)
+    html = page(view, title and names.text(title), pictures(view, _headlines_values(findings, names)))
+    return write_output(output, html.encode(), saving.SIGNATURE.encode())
 
 
-def _check_files(output: PathLike, pictures: list[PathLike]) -> None:
-    """Before anything is drawn."""
-    for picture in pictures:
-        saving.picture_format(picture)
-    files = [check_output(path, saving.SIGNATURE.encode()).resolve() for path in (output, *pictures)]
+def _bar_charts(findings: Findings, names: Names, path: PathLike) -> dict[PathLike, ShownValues]:
+    """The values of each bar chart, by its file. Where there are several, each file has its metric's name."""
+    parts = [shown_values(levels, names) for levels in levels_for_each_unit(findings.analysis, _TESTS_A_PICTURE)]
+    if len(parts) == 1:
+        return {path: parts[0]}
+    by_name: dict[str, ShownValues] = {}
+    for values in parts:
+        metric = "".join(filter(str.isalnum, values.metrics[0]))[:40]
+        by_name[f"{metric}-{len(by_name) + 1}" if metric in by_name else metric] = values
+    return {Path(path).with_stem(f"{Path(path).stem}-{name}"): values for name, values in by_name.items()}
+
+
+def _headlines_values(findings: Findings, names: Names) -> ShownBoots | None:
+    """Every value of the test that changes most, among those that the headline speaks of and that have several."""
+    if (headline := findings.answer.headline) is None:
+        return None
+    rows = headline.rows if isinstance(headline, SomeTestsChange) else headline.result.rows
+    drawable = [row for row in rows if row.finding.basis is not Basis.SINGLE and row.finding.ratio > 0]
+    if not drawable:
+        return None
+    row, baseline = max(drawable, key=lambda row: row.finding.size), findings.analysis.baseline
+    return shown_boots(row.group, row.index, baseline, names, [baseline, row.config])
+
+
+def _check_files(output: PathLike, charts: list[PathLike]) -> None:
+    """Refuse a file that cannot be written, before anything is drawn."""
+    for chart in charts:
+        saving.picture_format(chart)
+    files = [check_output(path, saving.SIGNATURE.encode()).resolve() for path in (output, *charts)]
     if twice := [file for file in files if files.count(file) > 1]:
         raise InputError(f"{twice[0].name} is named twice, so one would overwrite the other. Give each its own name.")

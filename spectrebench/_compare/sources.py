@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from spectrebench._formats.options import TableOptions
-from spectrebench._model.errors import FormatError, InputError, warn
+from spectrebench._model.errors import FormatError, InputError, Option, Part, warn
 from spectrebench._model.files import PathLike, local_path, read_bytes
 from spectrebench._model.frames import factorize, spread, to_frame
 from spectrebench._store.location import Store, is_uri
@@ -31,7 +31,7 @@ def measurements_at(source: pd.DataFrame | PathLike, options: TableOptions, sele
 
 
 def store_named(source: pd.DataFrame | PathLike) -> str | None:
-    """Its path, where the source is a store on this machine."""
+    """The store's path, where the source is a store on this machine."""
     if isinstance(source, pd.DataFrame) or is_uri(source):
         return None
     return str(local_path(source)) if local_path(source).is_dir() else None
@@ -59,14 +59,15 @@ def _file(path: PathLike, options: TableOptions) -> pd.DataFrame:
     try:
         content = read_content(read_bytes(path), options)
     except (FormatError, InputError) as error:
-        raise FormatError(f"{path}: {error}") from error
+        raise FormatError(f"{path}: ", error) from error
     for heading in (heading for heading in options.columns if f"column {heading}" not in content.used):
         raise unknown_heading(heading)
     if "config" not in content.frame and not options.is_history:
-        own = "Name the column that does with --column HEADING=config, or store" if content.is_table else "Store"
+        by_column: list[Part] = ["Name the column that does with ", Option("column", "HEADING=config"), ", or store"]
         raise InputError(
-            f"{path} does not name its configs. {own} it with `spectrebench import FILE --config NAME`, and compare "
-            "the store."
+            f"{path} does not name its configs. ",
+            *(by_column if content.is_table else ["Store"]),
+            " it with `spectrebench import FILE --config NAME`, and compare the store.",
         )
     for caveat in caveats_of(content):
         warn(f"{path}: {caveat}")

@@ -13,7 +13,7 @@ from spectrebench._formats.tables import reader as tables
 from spectrebench._formats.tables import sheets
 from spectrebench._formats.tables import text as table_text
 from spectrebench._model.corrections import current_revision
-from spectrebench._model.errors import FormatError, InputError, UnknownFormatError
+from spectrebench._model.errors import FormatError, InputError, UnknownDirectionError, UnknownFormatError
 from spectrebench._model.files import decode
 from spectrebench._model.schema import Measurement
 from spectrebench._model.words import listing
@@ -58,10 +58,8 @@ def _read_reports(text: str, formats: list[str], options: TableOptions) -> Conte
     frame = _numbered(readings)
     if (undirected := frame["higher_is_better"].isna()).any():
         if options.higher_is_better is None:
-            raise FormatError(
-                f"nothing says whether higher is better for {frame['workload'][undirected].iloc[0]}. Pass "
-                "--higher-is-better or --lower-is-better (higher_is_better= in Python)."
-            )
+            test = frame["workload"][undirected].iloc[0]
+            raise UnknownDirectionError(f"nothing says whether higher is better for {test}. Pass ")
         frame["higher_is_better"] = frame["higher_is_better"].mask(undirected, options.higher_is_better).astype(bool)
     tools = listing(reading.tool for reading in readings)
     return Content(frame, f"the output of {tools}", used=frozenset(["higher_is_better"] if undirected.any() else []))

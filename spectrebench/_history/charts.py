@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from spectrebench._compare.charts import colours, style
-from spectrebench._compare.charts.relative import labelled_rows
+from spectrebench._compare.charts import colours, frames, style
 from spectrebench._compare.charts.style import Canvas
 from spectrebench._compare.judging.compare import DEFAULT_BY
-from spectrebench._compare.judging.results import Analysis
+from spectrebench._compare.view import phrases
+from spectrebench._compare.view.names import Names
+from spectrebench._compare.view.records import ShownRow
 from spectrebench._compare.view.titles import readable
 from spectrebench._history import words
 from spectrebench._history.timelines import Timeline
@@ -23,10 +23,10 @@ _MOST_MARKED = 12
 _FIRST_NIGHTS = 5
 
 
-def by_config(analysis: Analysis, order: list[str], canvas: Canvas) -> Axes:
+def by_config(tests: Sequence[ShownRow], order: list[str], canvas: Canvas) -> Axes:
     """Each config is one more update."""
-    rows = canvas.of_device(labelled_rows(analysis), DEFAULT_BY)
-    names = [joined(*pair) for pair in zip(rows["label"], style.places(rows, DEFAULT_BY), strict=True)]
+    rows = canvas.of_device(frames.of_tests(tests))
+    names = [joined(*pair) for pair in zip(rows["label"], frames.telling_parts(rows["place"]), strict=True)]
     rows = rows.assign(line=names, step=rows["config"].map(order.index))
     style.require_drawable(count := rows["line"].nunique())
     ax = canvas.axes(9.5, 4.6 + 0.21 * count / 2)
@@ -42,7 +42,7 @@ def by_config(analysis: Analysis, order: list[str], canvas: Canvas) -> Axes:
     ax.set_ylim(max(0, ax.get_ylim()[0]), 103 * max(1, style.upper_limit(rows, "ratio")))
     _finish_lines(ax, f"Performance, % of {order[0]}")
     style.label_columns(ax, order)
-    return canvas.finish(ax, "Results over successive updates", rows, legend)
+    return canvas.finish(ax, "Results over successive updates", phrases.marks(rows["record"]), legend)
 
 
 def _finish_lines(ax: Axes, label: str) -> None:
@@ -53,12 +53,14 @@ def _finish_lines(ax: Axes, label: str) -> None:
 
 
 def by_date(timelines: Sequence[Timeline], canvas: Canvas) -> Axes:
-    """One machine's nights, with a numbered line at each change. By default the one with most nights."""
-    choices = pd.DataFrame([one.group.key[:2] for one in timelines], columns=list(DEFAULT_BY))
-    timeline = max(
-        (timelines[position] for position in canvas.of_device(choices, DEFAULT_BY).index),
-        key=lambda one: len(one.nights),
-    )
+    """Draw a history by date.
+
+    One machine's nights, with a numbered line at each change. By default the one with most nights.
+    """
+    names = Names(timelines[0].group.frame)
+    places = canvas.chosen_places(names.place(one.group, DEFAULT_BY) for one in timelines)
+    allowed = (one for one in timelines if names.place(one.group, DEFAULT_BY) in places)
+    timeline = max(allowed, key=lambda one: len(one.nights))
     style.require_drawable(len(timeline.series))
     notable = [change for change in timeline.changes if change.is_step or len(timeline.changes) <= _MOST_MARKED]
     key = [
@@ -117,4 +119,4 @@ def by_date(timelines: Sequence[Timeline], canvas: Canvas) -> Axes:
     ax.set_xlabel("\n".join(key), multialignment="left", labelpad=14)
     _finish_lines(ax, "Performance, % of its first level")
     title = joined("Each workload over time", words.place(timeline), separator=" on ")
-    return canvas.finish(ax, title, timeline.group.frame.take(timeline.group.values.row), legend)
+    return canvas.finish(ax, title, words.marks(timeline), legend)

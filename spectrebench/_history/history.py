@@ -20,7 +20,7 @@ from spectrebench._model.files import PathLike
 from spectrebench._model.text_table import notebook_html, printable
 from spectrebench._model.words import as_list
 from spectrebench._stats.inference import Thresholds
-from spectrebench._store.selection import Moment, Names, Selection
+from spectrebench._store.selection import Chosen, Moment, Selection
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -171,9 +171,9 @@ def save_chart(result: History, path: PathLike) -> None:
 def history(
     measurements: pd.DataFrame | PathLike = "results",
     *,
-    config: Names = None,
-    suite: Names = None,
-    host: Names = None,
+    config: Chosen = None,
+    suite: Chosen = None,
+    host: Chosen = None,
     since: Moment = None,
     until: Moment = None,
     margin: float = 0.02,

@@ -13,7 +13,7 @@ from spectrebench._compare.sorting.descriptions import Description
 from spectrebench._compare.sorting.groups import Group
 from spectrebench._compare.sorting.samples import epoch_seconds
 from spectrebench._model.arrays import Ints
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import InputError, Option
 from spectrebench._model.frames import cells_at, combine, distinct, records
 from spectrebench._model.labels import COMMIT
 from spectrebench._model.own_boots import MARKER, WAY_BACK
@@ -88,7 +88,10 @@ def undated_in(frame: pd.DataFrame) -> list[Undated]:
 
 
 def timed_by_commit(frame: pd.DataFrame) -> pd.DataFrame | None:
-    """Where there are commits and no times, each commit stands for a day. None for any other measurements."""
+    """The measurements with a time made from each commit.
+
+    Where there are commits and no times, each commit stands for a day. None for any other measurements.
+    """
     if COMMIT not in frame or frame[COMMIT].isna().any() or ("time" in frame and frame["time"].notna().any()):
         return None
     codes, names = pd.factorize(frame[COMMIT].astype(str))
@@ -115,7 +118,9 @@ def with_nights(frame: pd.DataFrame) -> pd.DataFrame:
     if not usable.any():
         raise InputError(
             "A history needs the time of each measurement, and these have none. Add a column time or commit, "
-            "or name one with --column HEADING=time."
+            "or name one with ",
+            Option("column", "HEADING=time"),
+            ".",
         )
     frame, seconds = frame[usable].reset_index(drop=True), seconds[usable]
     stay = combine(frame, ["host", "config", "boot", "kernel", "cmdline", "microcode", "switches", COMMIT])[0]

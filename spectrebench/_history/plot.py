@@ -7,6 +7,8 @@ from matplotlib.axes import Axes
 
 from spectrebench._compare.charts.style import Canvas
 from spectrebench._compare.judging.compare import analyse_in_order, prepared
+from spectrebench._compare.view.names import Names
+from spectrebench._compare.view.rows import RowMaker
 from spectrebench._history import charts
 from spectrebench._history.timelines import find_history, spans_days
 from spectrebench._stats.inference import Thresholds
@@ -52,4 +54,6 @@ def history(
     canvas = Canvas(ax, title, colours, device)
     if order is None and spans_days(frame := prepared(measurements)):
         return charts.by_date(find_history(frame, _USUAL).timelines, canvas)
-    return charts.by_config(*analyse_in_order(measurements, order, _USUAL), canvas)
+    analysis, configs = analyse_in_order(measurements, order, _USUAL)
+    names = Names(analysis.frame)
+    return charts.by_config(RowMaker(analysis, names).tests(), list(map(names.config, configs)), canvas)

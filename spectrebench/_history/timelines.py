@@ -26,7 +26,7 @@ from spectrebench._history.nights import (
 from spectrebench._history.tonight import Schedule
 from spectrebench._history.trend import RECORDED_SHARE, Track, Trend, follow, newest_against
 from spectrebench._model.arrays import Bools, Floats
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import InputError, Option
 from spectrebench._model.experiment_record import read_experiment_record
 from spectrebench._model.frames import factorize
 from spectrebench._model.verdicts import Basis, Reason
@@ -173,7 +173,10 @@ class Histories:
 
 
 def find_history(frame: pd.DataFrame, thresholds: Thresholds, vary: frozenset[str] = frozenset()) -> Histories:
-    """`frame` is `prepared`. A parameter in `vary` is a cause of steps, where another would start a new series."""
+    """Find the steps and drifts of each host and device.
+
+    `frame` is `prepared`. A parameter in `vary` is a cause of steps, where another would start a new series.
+    """
     codes, studies = factorize(frame, "study")
     of_experiments = np.array([read_experiment_record(text).plan is not None for text in studies])[codes]
     left_out = 0
@@ -181,7 +184,9 @@ def find_history(frame: pd.DataFrame, thresholds: Thresholds, vary: frozenset[st
         if of_experiments.all():
             raise InputError(
                 "These are an experiment's runs, whose configs alternate on purpose. Use `compare` for them, or "
-                "follow one config through time with --config NAME."
+                "follow one config through time with ",
+                Option("config", "NAME"),
+                ".",
             )
         frame, left_out = frame[~of_experiments], int(of_experiments.sum())
     by_commit = timed_by_commit(frame)

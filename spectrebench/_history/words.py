@@ -9,12 +9,13 @@ from datetime import datetime
 
 import pandas as pd
 
-from spectrebench._compare.forms import tables
 from spectrebench._compare.frames import finding_cells
+from spectrebench._compare.judging.results import Provenance
 from spectrebench._compare.sorting.series import Series
 from spectrebench._compare.view import phrases
 from spectrebench._history.timelines import Cause, Change, Histories, SeriesStep, Timeline
 from spectrebench._model.devices import model_of
+from spectrebench._model.errors import Option, Part
 from spectrebench._model.text_table import TextTable
 from spectrebench._model.units import show_change
 from spectrebench._model.words import counted, joined, listing
@@ -67,19 +68,22 @@ def _is_plain(fact: str) -> bool:
     return fact in _PLAIN_FACTS or fact.endswith(" version") or " of " in fact
 
 
+def _command_line_changes(before: list[str], after: list[str]) -> Iterator[str]:
+    if added := [word for word in after if word not in before]:
+        yield f"{' '.join(added)} was added to the command line"
+    if removed := [word for word in before if word not in after]:
+        yield f"{' '.join(removed)} left the command line"
+    if not added and not removed:
+        yield "the command line was reordered"
+
+
 def _changes_in_words(found: Cause) -> Iterator[str]:
     plain = list(filter(_is_plain, found))
     # Several workloads or suites can have changed in the same way.
     short_names = {name: name.removesuffix(" version").partition(" of ")[0] for name in plain}
     yield from dict.fromkeys(f"{short} {found[name][0]} to {found[name][1]}" for name, short in short_names.items())
     if "command line" in found:
-        before, after = ((text or "").split() for text in found["command line"])
-        if added := [word for word in after if word not in before]:
-            yield f"{' '.join(added)} was added to the command line"
-        if removed := [word for word in before if word not in after]:
-            yield f"{' '.join(removed)} left the command line"
-        if not added and not removed:
-            yield "the command line was reordered"
+        yield from _command_line_changes(*((text or "").split() for text in found["command line"]))
     flags = {name.removesuffix(" flag"): now for name, (_, now) in found.items() if name.endswith(" flag")}
     for name, (was, now) in found.items():
         if name not in (*plain, "command line") and not name.endswith(" flag"):
@@ -156,27 +160,26 @@ def _table(change: Change, title: str) -> TextTable:
     rows = []
     for step in change.steps:
         estimate = step.finding.estimate
-        *figures, _ = tables.finding_cells(step.finding)
-        rows.append(
-            [step.series.label, *figures, f"{estimate.n_baseline} and {estimate.n_config}" if estimate.n_config else ""]
-        )
-    header = ("workload", *tables.FINDING_HEADER[:-1], "before and after")
-    return TextTable(header, rows, title, tables.footnote([step.finding for step in change.steps]))
+        finding = step.finding
+        figures = [show_change(finding.ratio), phrases.interval(finding), phrases.p_value(finding)]
+        nights = f"{estimate.n_baseline} and {estimate.n_config}" if estimate.n_config else ""
+        rows.append([step.series.label, *figures, phrases.starred_verdict(finding), nights])
+    header = ("workload", "change", "interval", "p adj.", "verdict", "before and after")
+    return TextTable(header, rows, title, phrases.star_note(step.finding for step in change.steps))
 
 
 def text_tables(histories: Histories) -> Iterator[TextTable]:
     for timeline in histories.timelines:
-        where = joined(place(timeline), *(f"({mark})" for mark in _marks(timeline)), separator=" ")
+        where = joined(place(timeline), *(f"({mark})" for mark in marks(timeline)), separator=" ")
         for change in (change for change in timeline.changes if change.is_step):
             yield _table(change, joined(where, f"{day(timeline, change.time)}: {cause(change)}"))
         if timeline.latest:
             yield _table(timeline.latest, joined(where, f"the newest boot, from {day(timeline, timeline.latest.time)}"))
 
 
-def _marks(timeline: Timeline) -> list[str]:
-    emulated = any(series.emulated for series in timeline.series)
-    origins = [origin for series in timeline.series for origin in series.values("origin")]
-    return phrases.frame_marks(pd.DataFrame({"emulated": emulated, "origin": [*origins, ""]}))
+def marks(timeline: Timeline) -> list[str]:
+    """Where a timeline's figures come from, if not from hardware that was measured."""
+    return phrases.source_marks([Provenance.of(timeline.group, range(len(timeline.group.series)))])
 
 
 def _moved(steps: list[SeriesStep]) -> str:
@@ -194,7 +197,7 @@ def _moved(steps: list[SeriesStep]) -> str:
 def sentences(histories: Histories) -> Iterator[str]:
     for timeline in histories.timelines:
         nights = timeline.nights
-        name = joined(place(timeline) or "The machine", *(f"({mark})" for mark in _marks(timeline)), separator=" ")
+        name = joined(place(timeline) or "The machine", *(f"({mark})" for mark in marks(timeline)), separator=" ")
         steps = [change for change in timeline.changes if change.is_step]
         span = (
             f"{counted(len(nights), 'night')} from {day(timeline, nights[0].time)} to {day(timeline, nights[-1].time)}"
@@ -225,12 +228,12 @@ def drifts(timeline: Timeline) -> Iterator[str]:
         finding = drift.finding
         yield (
             f"From {day(timeline, drift.first)} to {day(timeline, drift.last)}, {drift.series.label} drifted "
-            f"steadily by {show_change(finding.ratio)} (interval {phrases.interval(finding.ci_low, finding.ci_high)})."
+            f"steadily by {show_change(finding.ratio)} (interval {phrases.interval(finding)})."
         )
 
 
 def _wild_nights(timeline: Timeline) -> str:
-    """Newest first."""
+    """The wild nights in words, the newest first."""
     days: dict[str, list[str]] = defaultdict(list)
     for night in sorted(timeline.wild, key=lambda night: -night.position):
         days[day(timeline, night.time)].append(f"{night.series.label} {show_change(night.ratio)}")
@@ -252,10 +255,14 @@ def _about_latest(timeline: Timeline) -> str:
 def _about_the_judged(steps: list[SeriesStep]) -> str:
     if any(step.finding.verdict.is_change for step in steps):
         return f"In the newest boot, {_moved(steps)}."
-    worst = min(steps, key=lambda step: step.finding.ratio)
-    caveat = f" That is not firm, since {worst.finding.reason}." if not worst.finding.is_firm else ""
-    change = show_change(worst.finding.ratio)
-    return f"The newest boot shows no change beyond chance. Its worst is {worst.series.label}, at {change}.{caveat}"
+    lowest = min(steps, key=lambda step: step.finding.ratio)
+    name, change = lowest.series.label, show_change(lowest.finding.ratio)
+    caveat = "" if lowest.finding.is_firm else f" That may not hold, since {lowest.finding.reason}."
+    verdicts = " or ".join(sorted({step.finding.verdict.value for step in steps}))
+    if len(steps) == 1:
+        return f"In the newest boot, {name} came out at {change}, and its verdict is {verdicts}.{caveat}"
+    summary = f"In the newest boot, each of {len(steps)} tests has the verdict {verdicts}."
+    return f"{summary} Among them, {name} came out lowest, at {change}.{caveat}"
 
 
 def unaccounted_for(histories: Histories) -> Iterator[str]:
@@ -266,11 +273,14 @@ def unaccounted_for(histories: Histories) -> Iterator[str]:
         yield f"Some values of {listing(undated)} have no date, and may be tonight's. Give each its time, or remove it."
 
 
-def more_nights(finding: Finding, _: int) -> str:
-    """One night can never be surer than the noise between nights."""
+def more_nights(finding: Finding, _: int) -> list[Part]:
+    """What it takes to judge an inconclusive night, in words.
+
+    One night can never be surer than the noise between nights.
+    """
     if finding.estimate.df < _FEW_NIGHTS:
-        return "It takes a few more nights, which show how large the noise is,"
-    return "It takes longer runs, a quieter machine or a larger --tolerance"
+        return ["It takes a few more nights, which show how large the noise is,"]
+    return ["It takes longer runs, a quieter machine or a larger ", Option("tolerance")]
 
 
 def _how_to_prove(change: Change) -> str:

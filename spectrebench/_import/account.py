@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from spectrebench._formats.reading import Content
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import InputError, Option
 from spectrebench._model.text_table import TextTable
 from spectrebench._model.units import show_quantity
 from spectrebench._model.words import counted, listing
@@ -26,7 +26,9 @@ _WHY_UNUSED = {
 
 
 def unknown_heading(heading: str) -> InputError:
-    return InputError(f"--column names {heading!r}, and no table has such a heading. Spell it as the file does.")
+    return InputError(
+        Option("column"), f" names {heading!r}, and no table has such a heading. Spell it as the file does."
+    )
 
 
 def caveats_of(content: Content) -> Iterator[str]:

@@ -12,7 +12,7 @@ from spectrebench._import.copies import SeenRuns
 from spectrebench._import.duplicates import Conflict, Matching, Value
 from spectrebench._import.keys import ImportedRun, stored_runs, with_run_id
 from spectrebench._model.arrays import Bools
-from spectrebench._model.errors import InputError, warn
+from spectrebench._model.errors import InputError, Option, Part, warn
 from spectrebench._model.words import counted, joined, listing
 from spectrebench._store.reading import COMPACT_SCHEMA
 
@@ -93,15 +93,18 @@ def _refuse_conflicts(matching: Matching, replace: bool) -> None:
     if conflicts := matching.among_files:
         raise InputError(
             f"{_described(conflicts, conflicts[0].old[0].run.origin)} Nothing was stored. Leave one of the two files "
-            "out. If both were measured, put {host} or {repeat} in a --layout, or give each its own boots."
+            "out. If both were measured, put {host} or {repeat} in a ",
+            Option("layout"),
+            ", or give each its own boots.",
         )
     if (conflicts := matching.with_store) and not replace:
         run = conflicts[0].new.run
-        keep_both = "give it its own boots or times" if run.dates_itself else "name its boot with --boot"
+        keep_both: list[Part] = ["name its boot with ", Option("boot")]
         raise InputError(
-            f"{_described(conflicts, f'the stored run {conflicts[0].old[0].run.origin}')} Nothing was stored. If it "
-            f"corrects what is stored, pass --replace (replace=True in Python). If it is a new measurement, "
-            f"{keep_both}, or name its machine with --host."
+            f"{_described(conflicts, f'the stored run {conflicts[0].old[0].run.origin}')} Nothing was stored. ",
+            *("If it corrects what is stored, pass ", Option("replace", True), ". If it is a new measurement, "),
+            *(["give it its own boots or times"] if run.dates_itself else keep_both),
+            *(", or name its machine with ", Option("host"), "."),
         )
 
 

@@ -13,12 +13,12 @@ from spectrebench._formats.tables import vocabulary
 from spectrebench._import.finding import Candidate, Paths, find_files
 from spectrebench._import.labelling import FileLabels, labelled, split_into_runs
 from spectrebench._import.layout import Layout, names_configs, suggest_layout
-from spectrebench._model.errors import FormatError, InputError, UnknownFormatError
+from spectrebench._model.errors import FormatError, InputError, Option, Part, UnknownDirectionError, UnknownFormatError
 from spectrebench._model.files import MAX_FILE_BYTES, read_bytes
 from spectrebench._model.schema import from_json
-from spectrebench._model.words import listing, typed
+from spectrebench._model.words import listing
 
-_NEEDS_A_UNIT = "bare numbers, which need --unit or a direction"
+_NEEDS_A_UNIT = "bare numbers, which need a unit or a direction"
 # No drive differs from itself by this factor, from one run to the next.
 _OTHER_DRIVE = 2
 
@@ -47,7 +47,7 @@ def collect(paths: Paths, layout_text: str | None, labels: FileLabels, options: 
             name for name in layout.names if name in ("config", "boot", "host", "device") and getattr(labels, name)
         ]
     ):
-        raise InputError(f"Both --{twice[0]} and the layout name the {twice[0]}. Leave one of them out.")
+        raise InputError("Both ", Option(twice[0]), f" and the layout name the {twice[0]}. Leave one of them out.")
     labels = replace(labels, layout_shares_boots=bool(layout and layout.shares_boots))
     found = find_files(paths, layout)
     contents = []
@@ -67,7 +67,7 @@ def collect(paths: Paths, layout_text: str | None, labels: FileLabels, options: 
             frame, used_labels = labelled(content, candidate, labels)
             files.append(ResultFile(candidate, data, content, list(split_into_runs(frame))))
         except InputError as error:
-            raise FormatError(f"{candidate.path}: {error}") from error
+            raise FormatError(f"{candidate.path}: ", error) from error
         used |= used_labels | content.used
     given = [name for name in ("config", "boot", "host", "device") if getattr(labels, name)]
     given += [name for name in layout.names if name in ("config", "boot", "host", "device", "suite")] if layout else []
@@ -95,9 +95,9 @@ def _read(candidate: Candidate, labels: FileLabels, options: TableOptions) -> tu
     except (FormatError, InputError) as error:
         if candidate.may_be_skipped and isinstance(error, UnknownFormatError):
             return _Skipped("not results")
-        if candidate.may_be_skipped and "higher is better" in str(error) and not re.search(rb"[a-zA-Z]", data):
+        if candidate.may_be_skipped and isinstance(error, UnknownDirectionError) and not re.search(rb"[a-zA-Z]", data):
             return _Skipped(_NEEDS_A_UNIT)
-        raise FormatError(f"{candidate.path}: {error}") from error
+        raise FormatError(f"{candidate.path}: ", error) from error
     return data, content
 
 
@@ -109,8 +109,8 @@ def _nothing_to_read(skipped: dict[str, list[str]]) -> InputError:
 
 
 class UnnamedConfigsError(InputError):
-    def __init__(self, evident_layout: str | None, message: str) -> None:
-        super().__init__(message)
+    def __init__(self, evident_layout: str | None, *parts: Part) -> None:
+        super().__init__(*parts)
         self.evident_layout = evident_layout
 
 
@@ -132,22 +132,25 @@ def _require_configs(contents: list[tuple[Candidate, Content]], labels: FileLabe
     ]
     in_folders = [candidate.relative for candidate in unnamed if candidate.relative]
     layout = suggest_layout(in_folders) if in_folders else None
-    advice = f"--layout {typed(layout)} (layout= in Python)"
+    by_layout, by_name = Option("layout", layout), Option("config", "NAME")
     if unnamed and not labels.config:
         if layout:
             raise UnnamedConfigsError(
                 layout if _is_evident(layout, in_folders) else None,
-                f"{unnamed[0].path} does not name its config. If the paths do, pass {advice}. "
-                "If all files are of one config, pass --config NAME.",
+                *(f"{unnamed[0].path} does not name its config. If the paths do, pass ", by_layout),
+                *(". If all files are of one config, pass ", by_name, "."),
             )
+        by_column: list[Part] = [", or name the column that does with ", Option("column", "HEADING=config")]
         raise InputError(
-            f"{unnamed[0].path}: it does not name its config. Pass --config NAME (config= in Python), such as patched"
-            + (", or name the column that does with --column HEADING=config." if contents[0][1].is_table else ".")
+            *(f"{unnamed[0].path}: it does not name its config. Pass ", by_name, ", such as patched"),
+            *(by_column if contents[0][1].is_table else []),
+            ".",
         )
     if layout and names_configs(set(in_folders)):
         raise InputError(
-            f"The paths seem to name several configs, as in {listing(in_folders, 2)}, and --config {labels.config} "
-            f"would pool them. Pass {advice} instead, or name the files of that config one by one."
+            f"The paths seem to name several configs, as in {listing(in_folders, 2)}, and ",
+            *(Option("config", labels.config), " would pool them. Pass ", by_layout),
+            " instead, or name the files of that config one by one.",
         )
 
 
@@ -171,5 +174,9 @@ def refuse_mixed_drives(runs: list[tuple[str, pa.Table]]) -> None:
                 raise InputError(
                     f"{first_source} and {source} seem to be from different drives, though both are under {config} "
                     "with the same drive letter and size. "
-                    "Import each with --device NAME, or put {device} in a --layout."
+                    "Import each with ",
+                    Option("device", "NAME"),
+                    ", or put {device} in a ",
+                    Option("layout"),
+                    ".",
                 )

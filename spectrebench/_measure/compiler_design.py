@@ -5,7 +5,7 @@ import shlex
 
 from spectrebench._measure.boot.config import Config
 from spectrebench._measure.designs import PlanOutline
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import InputError, Option
 from spectrebench._model.words import joined, listing
 from spectrebench._system.compilers import COMPILERS, PLAIN_FLAGS, PRESETS
 from spectrebench._targets.base import Target
@@ -28,7 +28,10 @@ def installed_compiler(target: Target) -> str:
 
 
 def compiler_presets(target: Target, compiler: str | None) -> PlanOutline:
-    """With no `compiler` named, the build keeps its own."""
+    """A plan with a config for each mitigation that the compiler accepts.
+
+    With no `compiler` named, the build keeps its own.
+    """
     if compiler not in (None, *COMPILERS):
         raise InputError(f"There is no compiler {compiler!r}. Choose {listing(COMPILERS)}.")
     family = compiler or installed_compiler(target)
@@ -43,7 +46,9 @@ def compiler_presets(target: Target, compiler: str | None) -> PlanOutline:
             configs[preset.name] = _config(family, compiler, plain, flags)
             remarks.append(f"{preset.name} guards against {preset.guards_against}.")
     if len(configs) == 1:
-        raise InputError(f"{family} accepts none of the mitigations here. Install it, or choose another --compiler.")
+        raise InputError(
+            f"{family} accepts none of the mitigations here. Install it, or choose another ", Option("compiler"), "."
+        )
     return PlanOutline(configs, _BLOCKS, remarks)
 
 
@@ -56,7 +61,10 @@ def _works(target: Target, family: str, program: str, flags: str) -> bool:
 
 
 def _accepts(target: Target, program: str, flags: str) -> bool:
-    """It must link too, and without a word: clang only warns of a flag that it ignores."""
+    """Whether a compiler accepts some flags.
+
+    It must link too, and without a word: clang only warns of a flag that it ignores.
+    """
     with target.scratch("/tmp") as folder:
         build = f"printf %s {shlex.quote(_TRIAL)} | {program} -O2 {flags} -x c - -o {folder}/trial"
         result = target.execute(build)

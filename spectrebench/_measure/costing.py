@@ -14,7 +14,7 @@ from spectrebench._measure.designs import switches_to_measure
 from spectrebench._measure.one_command import CostRequest, TimedExperiment, settle
 from spectrebench._measure.progress import Progress
 from spectrebench._measure.workloads.builds import NoEffectError
-from spectrebench._model.errors import InputError, warn
+from spectrebench._model.errors import InputError, Option, warn
 from spectrebench._model.files import PathLike
 from spectrebench._model.words import listing
 from spectrebench._stats.inference import Thresholds
@@ -74,7 +74,7 @@ def cost(
     if not command.strip() or not 0 < seconds < math.inf:
         raise InputError("Give a command, such as 'python3 app.py', and a number of seconds above 0.")
     if compiler and not build:
-        raise InputError("--compiler applies only with --build. Add that, or leave it out.")
+        raise InputError(Option("compiler"), " applies only with ", Option("build"), ". Add that, or leave it out.")
     machine, folder = LocalTarget(), Path.cwd()
     with machine.scratch(gettempdir()) as made, Progress(progress) as shown:
         scratch = Path(made)

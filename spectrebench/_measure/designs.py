@@ -8,7 +8,7 @@ import numpy as np
 
 from spectrebench._measure.boot.config import Config
 from spectrebench._measure.boot.settings.registry import ABSENT
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import InputError, Option
 from spectrebench._model.words import listing
 from spectrebench._stats.screening import RUN_COUNTS, plackett_burman
 from spectrebench._system import catalogue
@@ -166,7 +166,9 @@ def screening(state: State, boots: int) -> PlanOutline:
     fitting = [runs for runs in RUN_COUNTS if runs > len(active)]
     runs = max((runs for runs in fitting if runs + 4 <= boots), default=fitting[0])
     if runs + 2 > boots:
-        raise InputError(f"Screening {len(active)} mitigations takes {runs + 2} boots or more. Raise --boots.")
+        raise InputError(
+            f"Screening {len(active)} mitigations takes {runs + 2} boots or more. Raise ", Option("boots"), "."
+        )
     levels = plackett_burman(runs)
     for column, name in enumerate(active):
         if any(switch.needs == name for switch in active.values()) and runs - 1 > len(active):
@@ -199,7 +201,10 @@ def variants(state: State) -> PlanOutline:
 
 
 def switches_to_measure(state: State, together: bool) -> list[str]:
-    """`indirect_branch` acts at each switch between processes, so side by side it would charge all of them."""
+    """The per-process switches that a plan should vary.
+
+    `indirect_branch` acts at each switch between processes, so side by side it would charge all of them.
+    """
     if catalogue.is_windows(state):
         raise InputError("This is a Windows machine, for which the only design is on-off.")
     offered = [name for name in offered_switches(state) if not (together and name == "indirect_branch")]
@@ -217,7 +222,7 @@ def switches_to_measure(state: State, together: bool) -> list[str]:
 
 
 def no_reboot(state: State, together: bool = False) -> PlanOutline:
-    """This CPU's per-process switches, in every combination."""
+    """A plan of this CPU's per-process switches, in every combination."""
     offered = switches_to_measure(state, together)
     configs = {}
     for levels in itertools.product((False, True), repeat=len(offered)):

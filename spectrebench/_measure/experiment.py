@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import pandas as pd
 
 from spectrebench._compare.comparison import Comparison, analysis_of, compare
-from spectrebench._compare.findings import Findings
 from spectrebench._compare.sources import store_named
 from spectrebench._measure import fleet
 from spectrebench._measure.loop import remaining
@@ -140,7 +139,7 @@ def _standing(study: StoredExperiment, is_dry_run: bool = False, next_step: str 
     comparison = None
     if finished:
         analysis = analysis_of(compare(measurements, keys.baseline, margin=keys.margin))
-        comparison = Comparison(Findings(analysis, store_named(study.store.name)))
+        comparison = Comparison(analysis, store_named(study.store.name))
     return Experiment(schedule, _seconds_left(study), measurements, comparison, next_step)
 
 

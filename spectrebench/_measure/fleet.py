@@ -17,7 +17,7 @@ from spectrebench._measure.loop import HostLoop
 from spectrebench._measure.plan import Plan
 from spectrebench._measure.progress import Progress
 from spectrebench._measure.stored_experiment import StoredExperiment
-from spectrebench._model.errors import InputError, SpectrebenchError, TargetError
+from spectrebench._model.errors import InputError, Option, SpectrebenchError, TargetError
 from spectrebench._store.location import Store
 
 
@@ -27,8 +27,9 @@ def require_consent(plan: Plan, consented: Sequence[str]) -> None:
         raise InputError(
             f"This plan reboots {', '.join(lacking)} again and again, at times without mitigations. Each such boot "
             "has a lease: if spectrebench is killed or cut off, the server reboots by itself into its protected "
-            "default. To allow all that, "
-            f"pass {' '.join(f'--reboot {host}' for host in plan.hosts)} (reboot={plan.hosts} in Python)."
+            "default. To allow all that, pass ",
+            Option("reboot", plan.hosts),
+            ".",
         )
 
 

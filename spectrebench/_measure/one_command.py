@@ -15,7 +15,7 @@ from spectrebench._measure.stored_experiment import StoredExperiment
 from spectrebench._measure.workloads.command import CPU_TIME, CommandDriver
 from spectrebench._measure.workloads.driver import ConfigContext
 from spectrebench._measure.workloads.timer import Times
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import InputError, Option
 from spectrebench._model.masking import mask_text
 from spectrebench._stats.sequential import closed_at, doubling_looks
 from spectrebench._store.location import Store
@@ -74,7 +74,9 @@ def settle(request: CostRequest) -> tuple[Plan, Times]:
         driver.prepare(stack)
         times = driver.watch(driver.specs[0])
     if request.together and (reason := times.why_not_one_busy_thread):
-        raise InputError(f"This command cannot be measured together, since {reason}. Leave out --together.")
+        raise InputError(
+            f"This command cannot be measured together, since {reason}. Leave out ", Option("together", True), "."
+        )
     # For one busy thread the two agree on a quiet machine, and on a busy one only CPU time means anything.
     metric = {} if times.why_not_one_busy_thread else {"metric": CPU_TIME}
     turns = 1 if request.together else len(request.configs)
@@ -82,7 +84,10 @@ def settle(request: CostRequest) -> tuple[Plan, Times]:
 
 
 class TimedExperiment(StoredExperiment):
-    """It looks at its result after 6, 12, 24 blocks and so on, and a last time when its seconds are over."""
+    """An experiment that stops when it is decided or its time is up.
+
+    It looks at its result after 6, 12, 24 blocks and so on, and a last time when its seconds are over.
+    """
 
     def __init__(self, plan: Plan, store: Store, seconds: float) -> None:
         super().__init__(plan, store)

@@ -179,7 +179,10 @@ class Plan:
         return _digest(mask_settings(self._description), {})
 
     def stored_fingerprints(self, looks: Looks) -> set[str]:
-        """In a format 1 store, a fingerprint can also cover secrets, and the `looks` of a plan that may stop early."""
+        """The fingerprints by which a store may know this plan.
+
+        In a format 1 store, a fingerprint can also cover secrets, and the `looks` of a plan that may stop early.
+        """
         return {self.fingerprint(), _digest(self._description, {}), _digest(self._description, looks)}
 
 
@@ -188,7 +191,10 @@ def _digest(description: dict[str, Any], looks: Looks) -> str:
 
 
 def load_plan(source: PlanSource, folder: Path = Path()) -> Plan:
-    """`folder` is where the paths of a dictionary start."""
+    """Read and check a plan.
+
+    `folder` is where the paths of a dictionary start.
+    """
     if isinstance(source, Mapping):
         content, where = source, "The plan"
     else:
@@ -207,7 +213,7 @@ def load_plan(source: PlanSource, folder: Path = Path()) -> Plan:
         for suite in plan.suites:
             suite.driver.check_plan(suite.assignment(keys), needs)
     except InputError as error:
-        raise InputError(f"{where}: suites: {error}") from error
+        raise InputError(f"{where}: suites: ", error) from error
     if len({suite.name for suite in plan.suites}) < len(plan.suites):
         raise InputError(f"{where}: suites: two have the same name. Remove or rename one.")
     return plan

@@ -8,7 +8,7 @@ from spectrebench._measure.boot.method import BootMethod, BootRequest
 from spectrebench._measure.boot.registry import ALL_TARGET_KEYS
 from spectrebench._measure.compiler_design import compiler_presets
 from spectrebench._measure.plan_text import plan_text
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import InputError, Option
 from spectrebench._model.files import PathLike, local_path
 from spectrebench._model.validation import validate
 from spectrebench._model.words import as_list
@@ -74,18 +74,7 @@ def write_plan(
     cmdline = "mitigations=off"
     ...
     """
-    if design not in _DESIGNS:
-        raise InputError(f"There is no design {design!r}. Choose {', '.join(_DESIGNS)}.")
-    if factors and design != "factorial":
-        raise InputError("Factors apply to the factorial design only. Leave them out.")
-    if (boots is not None and design != "screening") or (blocks is not None and design == "screening"):
-        raise InputError("A screening is sized by --boots, and every other design by --blocks. Leave the other out.")
-    if boots is not None and not 0 < boots <= 1000:
-        raise InputError(f"boots is {boots}. Give a number up to 1,000, such as 24.")
-    if compiler and design != "compiler":
-        raise InputError("--compiler applies to the design compiler only. Leave it out.")
-    if together and design not in _WITHOUT_REBOOTS:
-        raise InputError("--together applies to the designs no-reboot and compiler only. Leave it out.")
+    _check_options(design, factors, blocks, boots, compiler, together)
     keys: dict[str, object] = {"kind": target or ("ssh" if hosts else "vm" if kernel else "local")}
     if hosts:
         keys["hosts"] = as_list(hosts)
@@ -123,3 +112,27 @@ def _look_at(keys: dict[str, object]) -> State:
         return method.default_state()
     finally:
         method.restore()
+
+
+def _check_options(
+    design: str, factors: Sequence[str], blocks: int | None, boots: int | None, compiler: str | None, together: bool
+) -> None:
+    """Refuse an option that the design does not take."""
+    if design not in _DESIGNS:
+        raise InputError(f"There is no design {design!r}. Choose {', '.join(_DESIGNS)}.")
+    if factors and design != "factorial":
+        raise InputError("Factors apply to the factorial design only. Leave them out.")
+    if (boots is not None and design != "screening") or (blocks is not None and design == "screening"):
+        raise InputError(
+            "A screening is sized by ",
+            Option("boots"),
+            ", and every other design by ",
+            Option("blocks"),
+            ". Leave the other out.",
+        )
+    if boots is not None and not 0 < boots <= 1000:
+        raise InputError(f"boots is {boots}. Give a number up to 1,000, such as 24.")
+    if compiler and design != "compiler":
+        raise InputError(Option("compiler"), " applies to the design compiler only. Leave it out.")
+    if together and design not in _WITHOUT_REBOOTS:
+        raise InputError(Option("together", True), " applies to the designs no-reboot and compiler only. Leave it out.")

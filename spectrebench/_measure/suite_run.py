@@ -155,7 +155,10 @@ class SuiteRun:
                 self._rows = [row | {"value": None, "error": change.text} for row in self._rows]
 
     def begin(self, identity: Measurement, done: Container[tuple[str, int]] = ()) -> None:
-        """`identity` holds the config, the block and the like. `done` has the repeats that are stored already."""
+        """Start a run.
+
+        `identity` holds the config, the block and the like. `done` has the repeats that are stored already.
+        """
         timed = {(one.workload, one.repeat) for one in self.passes() if one.is_timed}
         self._wanted = {pair for pair in timed if pair not in done}
         self._shared |= identity
@@ -174,7 +177,9 @@ class SuiteRun:
         try:
             self.driver.prepare(stack)
         except CommandError as error:  # it quotes a command's output
-            raise CommandError(self._masked(str(error))) from None
+            raise CommandError(
+                *(self._masked(part) if isinstance(part, str) else part for part in error.args)
+            ) from None
 
     def _masked(self, text: str) -> str:
         return mask_text(text, self.driver.secrets)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from spectrebench._model import units
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import InputError, UnknownDirectionError
 from spectrebench._model.frames import distinct, factorize, spread
 from spectrebench._model.words import listing
 
@@ -85,9 +85,9 @@ def _checked_values(frame: pd.DataFrame) -> Any:
 def _completed(given: _Metric, default_direction: bool | None) -> _Metric:
     completed = _completed_for_any_workload(default_direction, *given[1:])
     if completed.higher_is_better is None:
-        raise InputError(
+        raise UnknownDirectionError(
             f"Cannot tell whether higher is better for {given.workload!r}. Add a unit or a higher_is_better "
-            "column, or pass --higher-is-better or --lower-is-better (higher_is_better= in Python)."
+            "column, or pass "
         )
     return _Metric(given.workload, *completed[1:])
 

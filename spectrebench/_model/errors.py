@@ -1,11 +1,41 @@
 """The exception and warning types."""
 
 import html
+import json
 import warnings
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 from spectrebench._model import notebook
 from spectrebench._model.text_table import printable
+from spectrebench._model.words import typed
+
+_OPPOSITE_FLAGS = {"--higher-is-better": "--lower-is-better"}
+
+
+@dataclass(frozen=True)
+class Option:
+    """An option that an error names. The command spells it as a flag, and Python as a keyword."""
+
+    #: Its name in Python.
+    keyword: str
+    #: None where only the option itself is meant.
+    value: bool | str | list[str] | None = None
+
+    def as_keyword(self) -> str:
+        if self.value is None:
+            return f"{self.keyword}="
+        is_a_truth = isinstance(self.value, bool)
+        return f"{self.keyword}={self.value if is_a_truth else json.dumps(self.value, ensure_ascii=False)}"
+
+    def as_flag(self) -> str:
+        flag = f"--{self.keyword.replace('_', '-')}"
+        if self.value is None or isinstance(self.value, bool):
+            return _OPPOSITE_FLAGS[flag] if self.value is False else flag
+        return f"{flag} {typed(self.value if isinstance(self.value, str) else ','.join(self.value))}"
+
+
+Part: TypeAlias = "str | Option | SpectrebenchError"
 
 
 class SpectrebenchError(Exception):
@@ -19,6 +49,13 @@ class SpectrebenchError(Exception):
     ...     print(error)
     There is no store at no such folder. ...
     """
+
+    def __init__(self, *parts: Part) -> None:
+        """The message is its parts in a row. Another error among them keeps its options."""
+        super().__init__(*(piece for part in parts for piece in (part.args if isinstance(part, Exception) else [part])))
+
+    def __str__(self) -> str:
+        return "".join(part.as_keyword() if isinstance(part, Option) else part for part in self.args)
 
     def _render_traceback_(self) -> list[str]:
         """IPython shows this in place of a traceback."""
@@ -55,6 +92,13 @@ class UnknownFormatError(FormatError):
         )
 
 
+class UnknownDirectionError(InputError):
+    """Nothing says whether higher is better for some values."""
+
+    def __init__(self, *before: Part) -> None:
+        super().__init__(*before, Option("higher_is_better", True), " or ", Option("higher_is_better", False), ".")
+
+
 class StoreError(SpectrebenchError):
     """The store cannot be read or written."""
 
@@ -69,6 +113,15 @@ class TargetError(SpectrebenchError):
 
 class CommandError(SpectrebenchError):
     """A command on the measured machine failed."""
+
+
+def options_in(error: SpectrebenchError) -> list[Option]:
+    return [part for part in error.args if isinstance(part, Option)]
+
+
+def with_flags(error: SpectrebenchError) -> str:
+    """An error's message as the command prints it."""
+    return "".join(part.as_flag() if isinstance(part, Option) else part for part in error.args)
 
 
 def warn(message: str) -> None:

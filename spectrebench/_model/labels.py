@@ -17,3 +17,5 @@ PLANNED_AS = "planned_as"
 VERSION = "spectrebench_version"
 
 OWN_LABELS = (*ENTRY_RATES, BOOT_METHOD, COMMIT, FIRMWARE, KEXEC_LEFTOVER, PLANNED_AS, VERSION)
+#: Stored in `notes` with all that an emulated guest measures.
+EMULATED_NOTE = "Emulated by QEMU: these figures prove the method and say nothing about hardware."

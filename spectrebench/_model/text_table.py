@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-_NUMERIC = re.compile(r"([=~?] )?[-+<]?\d|untested$|$")
+_NUMERIC = re.compile(r"([=~?!] )?[-+<]?\d|untested$|$")
 
 
 def printable(text: str) -> str:

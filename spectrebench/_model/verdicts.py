@@ -2,6 +2,11 @@
 
 from enum import StrEnum
 
+#: What stands among the factors for all of them together, and for the part of that which no single one explains.
+TOTAL, UNEXPLAINED = "total", "unexplained"
+#: The level of the intervals in a chart of values, which has no comparison to take it from.
+CONFIDENCE = 0.95
+
 
 class Basis(StrEnum):
     """The unit of evidence, from the strongest to the weakest."""
@@ -41,6 +46,15 @@ class Verdict(StrEnum):
     @property
     def is_loss(self) -> bool:
         return self in (Verdict.SLOWER, Verdict.LOOKS_SLOWER)
+
+    @property
+    def is_equivalent(self) -> bool:
+        return self in (Verdict.EQUIVALENT, Verdict.LOOKS_EQUIVALENT)
+
+    @property
+    def sign(self) -> int:
+        """-1 for a loss, 1 for a gain, and 0 where no change was shown."""
+        return -1 if self.is_loss else int(self.is_change)
 
     def provisional(self) -> "Verdict":
         """The same finding, where it is not firm."""

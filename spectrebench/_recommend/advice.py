@@ -11,7 +11,7 @@ from spectrebench._compare.causes.shares import total_costs
 from spectrebench._compare.judging.results import Analysis, Result
 from spectrebench._compare.sorting.groups import Group
 from spectrebench._compare.sorting.machine import recorded_states
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import InputError, Option
 from spectrebench._model.verdicts import Verdict
 from spectrebench._recommend.protection import decisions as deciding
 from spectrebench._recommend.protection import remedies
@@ -84,7 +84,9 @@ def most_protected_state(analysis: Analysis) -> State | None:
     """Among the recorded states, the one with most mitigations running."""
     states = [state for group in analysis.groups for state in recorded_states(group).values()]
     if len({state.cpu.model for state in states}) > 1:
-        raise InputError("These measurements are from several kinds of CPU. Choose one host, or pass --system.")
+        raise InputError(
+            "These measurements are from several kinds of CPU. Choose one host, or pass ", Option("system"), "."
+        )
     return max(states, key=lambda state: len(_running(state)), default=None)
 
 

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from spectrebench._compare.sorting.groups import Group
 from spectrebench._compare.view import phrases
 from spectrebench._model.devices import short_names, shortened
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import InputError, Option, Part
 from spectrebench._model.text_table import TextTable, notebook_html
 from spectrebench._model.units import show_change
 from spectrebench._model.words import as_list, joined, listing
@@ -18,9 +19,8 @@ from spectrebench._recommend.protection.decisions import Decision
 from spectrebench._system.catalogue import Vector
 
 _LACKS, _UNKNOWN = "This machine LACKS protection that you need:", "This is UNKNOWN, so do not take it for safe:"
-CHOICE = """\
-Say with --protect (protect= in Python) which attacks this machine must withstand. There is no default, since only
-you know who runs code on it.
+_VECTORS = """ which attacks this machine must withstand. There is no default, since only you know who runs
+code on it.
 
   user_kernel   A program reads the kernel's memory. Needed wherever anyone's untrusted code runs.
   user_user     A program reads another program's memory. Needed there too, and implies user_kernel.
@@ -28,13 +28,17 @@ you know who runs code on it.
   guest_guest   A virtual machine reads another one's memory. Needed there too, and implies guest_host.
   cross_thread  Code reads what its sibling thread on the same core is doing. This can turn SMT off.
   none          All code on this machine is trusted, and may read everything on it.
-
-  A laptop, whose browser runs strangers' scripts:     --protect user_kernel,user_user
-  A host of other people's virtual machines:           --protect guest_host,guest_guest,cross_thread
-  Containers, CI jobs or logins for several tenants:   --protect user_kernel,user_user,cross_thread
-  A single-tenant database that runs no foreign code:  --protect none
-
-With none, an intruder who gets to run any code can also read the kernel's memory. If that matters, keep user_kernel."""
+"""
+_USUAL_CHOICES = {
+    "A laptop, whose browser runs strangers' scripts:": "user_kernel,user_user",
+    "A host of other people's virtual machines:": "guest_host,guest_guest,cross_thread",
+    "Containers, CI jobs or logins for several tenants:": "user_kernel,user_user,cross_thread",
+    "A single-tenant database that runs no foreign code:": "none",
+}
+_RISK_OF_NONE = (
+    "With none, an intruder who gets to run any code can also read the kernel's memory. "
+    "If that matters, keep user_kernel."
+)
 
 _NOT_MEASURED = "not measured"
 _COLUMNS = (
@@ -56,12 +60,20 @@ _ONLY_WHO_ASKS = "It is opt-in: among programs, it covers only those that ask fo
 _WIDTH = 110
 
 
+def nothing_chosen() -> InputError:
+    """The error that explains the attack vectors, and the usual choices among them."""
+    parts: list[Part] = ["Say with ", Option("protect"), _VECTORS]
+    for machine, choice in _USUAL_CHOICES.items():
+        parts += [f"\n  {machine:53}", Option("protect", choice)]
+    return InputError(*parts, f"\n\n{_RISK_OF_NONE}")
+
+
 def vectors(protect: str | Iterable[str] | None) -> frozenset[Vector]:
     names = [
         part.strip().lower().replace("-", "_") for text in as_list(protect) for part in text.split(",") if part.strip()
     ]
     if not names:
-        raise InputError(CHOICE)
+        raise nothing_chosen()
     if unknown := [name for name in names if name not in (*Vector, "none")]:
         raise InputError(f"There is no attack vector {listing(unknown)}. Choose from: {listing([*Vector, 'none'])}.")
     if "none" in names and len(set(names)) > 1:
@@ -69,17 +81,24 @@ def vectors(protect: str | Iterable[str] | None) -> frozenset[Vector]:
     return frozenset(Vector(name) for name in names if name != "none")
 
 
+def _on(group: Group | None) -> str:
+    """Where a figure was measured, such as ` on db1`."""
+    return shortened(f" on {group.label}", short_names(group.key)) if group and group.label else ""
+
+
 def _cost(cost: Cost | None) -> str:
     if cost is None:
         return _NOT_MEASURED
     finding = cost.overall.finding
-    interval = phrases.interval(finding.ci_low, finding.ci_high)
+    interval = phrases.interval(finding)
     text = f"{show_change(finding.ratio)} ({joined(interval, finding.verdict)})"
     if not cost.is_shown and not cost.is_nothing:
-        text = f"undecided, at {show_change(finding.ratio)} ({interval or 'no interval'})"
+        text = f"inconclusive, at {show_change(finding.ratio)} ({interval or 'no interval'})"
     if cost.slowed and not finding.verdict.is_loss:
         worst = min(cost.slowed, key=lambda one: one.finding.ratio)
         text += f", and {show_change(worst.finding.ratio)} in {worst.response.label}"
+        if worst.response.group is not cost.overall.response.group:
+            text += _on(worst.response.group)
     return f"{text}, measured together as {' and '.join(cost.mitigations)}" if len(cost.mitigations) > 1 else text
 
 
@@ -131,9 +150,8 @@ def gain(advice: ProtectionAdvice) -> str:
     if advice.gain is None:
         return "The gain has not been measured. `spectrebench plan screening` finds what each mitigation costs."
     finding, group = advice.gain, advice.group
-    where = shortened(f" on {group.label}", short_names(group.key)) if group and group.label else ""
-    interval = phrases.interval(finding.ci_low, finding.ci_high)
-    text = f"Expect performance to change by {show_change(finding.ratio)}{where}"
+    interval = phrases.interval(finding)
+    text = f"Expect performance to change by {show_change(finding.ratio)}{_on(group)}"
     text += f" (interval {interval})." if interval else "."
     if not finding.is_firm:
         text += " That is provisional."

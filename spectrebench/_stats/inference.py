@@ -84,6 +84,11 @@ class Finding:
         """Whether it was tested across boots."""
         return self.basis.is_firm and not self.estimate.doubt and self.verdict is not Verdict.UNTESTED
 
+    @property
+    def size(self) -> float:
+        """How large the change is, as a logarithm. It is the same with the sides swapped."""
+        return abs(self.estimate.log_ratio)
+
     def inverted(self) -> "Finding":
         """The same finding with the sides swapped."""
         estimate = self.estimate

@@ -8,7 +8,7 @@ from spectrebench._model.frames import to_frame
 from spectrebench._store.location import Store
 from spectrebench._store.names import RunName
 from spectrebench._store.reading import with_plain_text
-from spectrebench._store.selection import Moment, Names, Selection, delete_run, load_table, require_store
+from spectrebench._store.selection import Chosen, Moment, Selection, delete_run, load_table, require_store
 from spectrebench._store.transaction import parquet_files
 
 # These repeat kilobytes in every row, so they stay categories.
@@ -18,9 +18,9 @@ _BULKY = ("vulnerabilities", "cpu_flags", "cmdline", "study")
 def load(
     store: PathLike = "results",
     *,
-    host: Names = None,
-    config: Names = None,
-    suite: Names = None,
+    host: Chosen = None,
+    config: Chosen = None,
+    suite: Chosen = None,
     since: Moment = None,
     until: Moment = None,
 ) -> pd.DataFrame:

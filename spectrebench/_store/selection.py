@@ -14,7 +14,7 @@ from spectrebench._store.location import Store
 from spectrebench._store.names import SOURCES, RunName, raw_folder, slug, stamp
 from spectrebench._store.reading import read_files, run_files
 
-Names = str | Iterable[str] | None
+Chosen = str | Iterable[str] | None
 Moment = datetime | str | None
 
 
@@ -29,7 +29,12 @@ class Selection:
 
     @classmethod
     def of(
-        cls, host: Names = None, config: Names = None, suite: Names = None, since: Moment = None, until: Moment = None
+        cls,
+        host: Chosen = None,
+        config: Chosen = None,
+        suite: Chosen = None,
+        since: Moment = None,
+        until: Moment = None,
     ) -> "Selection":
         given = {"host": host, "config": config, "suite": suite}
         names = {column: as_list(values) for column, values in given.items() if values is not None}

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from spectrebench._model.errors import CommandError, InputError
+from spectrebench._model.errors import CommandError, InputError, Option
 from spectrebench._model.masking import mask_text
 from spectrebench._system import procfs
 from spectrebench._system.state import State
@@ -157,7 +157,9 @@ class Target(ABC):
         made = self.execute(f'cd -- {shlex.quote(parent)} && mktemp -d "$PWD/spectrebench-XXXXXXXX"')
         if made.code:
             cause = re.split(r": (?=[A-Z])", made.stderr.strip())[-1]
-            raise InputError(f"Cannot create a test folder in {parent}: {cause}. Choose a writable --directory.")
+            raise InputError(
+                f"Cannot create a test folder in {parent}: {cause}. Choose a writable ", Option("directory"), "."
+            )
         folder = made.stdout.removesuffix("\n")
         if not re.fullmatch(r"(?s)/(.*/)?spectrebench-\w{8}", folder):  # it will be deleted, so it must be ours
             raise CommandError(f"Creating a test folder in {parent} answered {folder!r}, which is not its name.")

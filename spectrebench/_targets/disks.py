@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import InputError, Option
 from spectrebench._model.units import show_size
 
 if TYPE_CHECKING:
@@ -38,7 +38,11 @@ class Disk:
         if needed > self.room and self.filesystem != "ramfs":
             raise InputError(
                 f"The test needs {show_size(needed)} in {self.path}, which has {show_size(self.room)} free. "
-                "Choose another --directory or a smaller --size."
+                "Choose another ",
+                Option("directory"),
+                " or a smaller ",
+                Option("size"),
+                ".",
             )
 
 
@@ -53,7 +57,9 @@ def inspect(target: "Target", path: str) -> Disk:
         f"[ -d {quoted} ] && stat -fc '%a %S' {quoted} && findmnt -Jvo FSTYPE,SOURCE,TARGET,UUID -T {quoted}"
     )
     if found.code or listing.code:
-        raise InputError(f"{path} is not a folder or a block device. Create it, or choose another --directory.")
+        raise InputError(
+            f"{path} is not a folder or a block device. Create it, or choose another ", Option("directory"), "."
+        )
     counts, _, mounts = listing.stdout.partition("\n")
     blocks, block_size = map(int, counts.split())
     mount = json.loads(mounts)["filesystems"][-1]
@@ -100,5 +106,7 @@ def refuse_if_in_use(target: "Target", device: str) -> None:
     if (result := target.execute(attempt)).code:
         raise InputError(
             f"{device} is mounted, in use or out of reach ({result.stderr.strip()}), so it is not written. "
-            "Pass a folder on it as --directory instead."
+            "Pass a folder on it as ",
+            Option("directory"),
+            " instead.",
         )

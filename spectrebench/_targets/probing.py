@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import InputError, Option
 from spectrebench._model.files import PathLike
 from spectrebench._system import procfs
 from spectrebench._system.state import State
@@ -47,7 +47,7 @@ def probe(source: PathLike | None = None, *, ssh: str | None = None) -> State:
 
         return windows_state.read()
     if not sys.platform.startswith("linux"):
-        raise InputError("Only Linux and Windows can be probed directly. Pass a saved state, or --ssh.")
+        raise InputError("Only Linux and Windows can be probed directly. Pass a saved state, or ", Option("ssh"), ".")
     return procfs.parse(procfs.read_root(Path("/")))
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import filelock
 
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import InputError, Option
 from spectrebench._system.state import State
 from spectrebench._targets import win32, windows_state
 from spectrebench._targets.base import Completed, Program, Target, timed_out
@@ -78,7 +78,7 @@ class WindowsTarget(Target):
         if re.match(r"[\\/]{2}(\.[\\/]|\?[\\/](?![a-z]:[\\/]))", path, re.IGNORECASE):
             raise InputError(f"{path} is a raw device, which can be tested only on Linux. Pass a folder on it.")
         if not (folder := Path(path).resolve()).is_dir():
-            raise InputError(f"{path} is not a folder. Create it, or choose another --directory.")
+            raise InputError(f"{path} is not a folder. Create it, or choose another ", Option("directory"), ".")
         attributes = getattr(folder.stat(), "st_file_attributes", 0)
         if attributes & (stat.FILE_ATTRIBUTE_COMPRESSED | stat.FILE_ATTRIBUTE_ENCRYPTED):
             raise InputError(f"{path} is compressed or encrypted, so a cache would be measured. Choose another folder.")
@@ -100,7 +100,9 @@ class WindowsTarget(Target):
             folder = tempfile.mkdtemp(prefix="spectrebench-", dir=parent)
         except OSError as error:
             raise InputError(
-                f"Cannot create a test folder in {parent}: {error.strerror}. Choose a writable --directory."
+                f"Cannot create a test folder in {parent}: {error.strerror}. Choose a writable ",
+                Option("directory"),
+                ".",
             ) from error
         remover, quiet = [sys.executable, "-I", "-c", _REMOVER, folder], subprocess.DEVNULL
         with (

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from spectrebench._compare.causes.design import factor_levels
-from spectrebench._compare.comparison import Comparison, analysis_of
+from spectrebench._compare.comparison import Comparison, analysis_of, names_of, view_of
 from spectrebench._compare.judging.compare import estimate_mean
 from spectrebench._compare.judging.results import Analysis, Row
 from spectrebench._compare.judging.summary import geometric_means
 from spectrebench._compare.sorting.machine import recorded_states
 from spectrebench._compare.view import phrases
+from spectrebench._compare.view.names import Names
 from spectrebench._model.errors import InputError
 from spectrebench._model.units import show_change
 from spectrebench._stats.inference import Finding, judge
@@ -56,11 +57,12 @@ def beside(result: Comparison, name: str) -> pd.DataFrame:
             is_the_metric = row.series.metric == claim.metric if claim.metric else row.series.primary
             if is_the_metric and re.fullmatch(claim.workloads, row.series.workload) and row.finding.ratio > 0:
                 together.setdefault((row.group, row.config), []).append(row)
-        lines += [_line(analysis, claim, rows) for rows in together.values()]
-    return pd.DataFrame(lines, columns=_COLUMNS).rename_axis(columns="; ".join(phrases.marks(analysis.rows)) or None)
+        lines += [_line(analysis, names_of(result), claim, rows) for rows in together.values()]
+    marks = phrases.marks(view_of(result).tests)
+    return pd.DataFrame(lines, columns=_COLUMNS).rename_axis(columns="; ".join(marks) or None)
 
 
-def _line(analysis: Analysis, claim: Claim, rows: list[Row]) -> tuple[str, ...]:
+def _line(analysis: Analysis, names: Names, claim: Claim, rows: list[Row]) -> tuple[str, ...]:
     findings = _overall(analysis, rows) if claim.overall else [row.finding for row in rows]
     ratios = [finding.ratio for finding in findings]
     lowest = min(np.nan_to_num(finding.ci_low, nan=finding.ratio) for finding in findings)
@@ -78,11 +80,11 @@ def _line(analysis: Analysis, claim: Claim, rows: list[Row]) -> tuple[str, ...]:
     return (
         claim.text,
         claim.stated,
-        phrases.without_serials(analysis, rows[0].group.label),
+        names.where(rows[0].group),
         rows[0].config,
         " to ".join(dict.fromkeys(show_change(end(ratios)) for end in (min, max))),
         relation,
-        phrases.interval(lowest, highest) if has_intervals else "none",
+        phrases.span(lowest, highest) if has_intervals else "none",
         why,
     )
 

@@ -128,9 +128,11 @@ def test_compare_takes_a_workbook_or_parquet_directly(name):
         ("test,a\nRead,5 KB/s\n", "--unit", {"unit": "KiB/s"}, 5120),
     ],
 )
-def test_ambiguity_names_the_option_that_settles_it(text, named, option, value):
-    with pytest.raises(sb.SpectrebenchError, match=named):
+def test_ambiguity_names_the_option_that_settles_it(text, named, option, value, cli):
+    with pytest.raises(sb.SpectrebenchError, match=f"{next(iter(option))}=") as refusal:
         read(text)
+    Path("table.csv").write_text(text)
+    assert "--" not in str(refusal.value) and named in cli("import", "table.csv").err
     assert read(text, **option)["value"].tolist() == [value]
 
 

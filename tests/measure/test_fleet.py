@@ -1,5 +1,6 @@
 """Whole experiments on scripted servers: the proof after each boot, early stopping, failures and Ctrl-C."""
 
+import re
 import threading
 from dataclasses import replace
 from pathlib import Path
@@ -82,7 +83,7 @@ def test_every_host_is_measured_and_returned_and_a_second_start_boots_nothing(se
 def test_a_clear_answer_ends_it_at_the_first_planned_look(servers, cli, stop_early, blocks):
     Path("plan.toml").write_text(tomli_w.dumps(plan_for(blocks=10, stop_early=stop_early)))
     ended = cli("experiment", "plan.toml", "--reboot", "db1")
-    assert sb.load()["block"].nunique() == blocks and "Against off, on lowers the speed" in ended.out
+    assert sb.load()["block"].nunique() == blocks and re.search(r"makes? \S+ \S+% slower", ended.out)
     assert "spectrebench recommend results --baseline off" in ended.out
     assert ("12 steps were not needed" in ended.err) == stop_early
 

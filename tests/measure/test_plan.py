@@ -42,7 +42,7 @@ def state(**changes):
         ({"target": {"kind": "local", "cpus": 2}}, "cpus does not apply"),
         ({"configs": {"unpatched": {}, "patched": {}}}, "configs.patched.*allow_same_state"),
         ({"configs": {"unpatched": {"cmdline": "a; reboot"}, "patched": {}}}, "configs.unpatched.cmdline"),
-        ({"target": {"kind": "ssh", "hosts": ["127.0.0.1"]}}, "--reboot 127.0.0.1"),
+        ({"target": {"kind": "ssh", "hosts": ["127.0.0.1"]}}, r'reboot=\["127.0.0.1"\]'),
     ],
 )
 def test_a_mistake_is_reported_by_key_before_any_boot(change, message):

@@ -15,8 +15,8 @@ SKYLAKE = machine("skylake-6.1")
     [
         ("best", {}, "no design 'best'"),
         ("on-off", {"factors": ["pti"]}, "factorial design only"),
-        ("on-off", {"boots": 12}, "sized by --boots"),
-        ("screening", {"blocks": 2}, "sized by --boots"),
+        ("on-off", {"boots": 12}, "sized by boots="),
+        ("screening", {"blocks": 2}, "sized by boots="),
         ("screening", {"boots": 0}, "boots is 0"),
         ("factorial", {"factors": ["ptii"]}, "ptii"),
         ("no-reboot", {}, "no per-process mitigation switch"),

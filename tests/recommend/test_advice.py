@@ -84,10 +84,10 @@ def row_of(name, result, protect="none"):
     return sb.recommend(result, protect=protect, system=SKYLAKE).table.set_index("mitigation").loc[name]
 
 
-def test_a_wide_interval_is_undecided_and_only_a_narrow_one_is_no_cost(rng):
+def test_a_wide_interval_is_inconclusive_and_only_a_narrow_one_is_no_cost(rng):
     wide, narrow = (row_of("pti", measured(rng, "pti", 1.01, noise)) for noise in (0.2, 0.001))
-    assert wide["ci_low"] < 0.9 and wide["cost"].startswith("undecided") and wide["decision"] == "drop"
-    assert "shown to cost nothing" in narrow["reason"] and narrow["decision"] == "keep"
+    assert wide["ci_low"] < 0.9 and wide["cost"].startswith("inconclusive") and wide["decision"] == "drop"
+    assert "count as equivalent" in narrow["reason"] and narrow["decision"] == "keep"
 
 
 @pytest.mark.parametrize(("ratio", "noise", "decision"), [(0.8, 0.01, "drop"), (1, 0.2, "keep"), (1, 0.001, "keep")])

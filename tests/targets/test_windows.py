@@ -73,7 +73,7 @@ def test_a_plan_takes_the_user_through_the_restarts_and_back_to_the_first_values
         windows.obey(out)
         windows.restart()
     frame = sb.load().query("primary")
-    assert windows.registry == before and not windows.off & 3 and "Against unpatched" in out
+    assert windows.registry == before and not windows.off & 3 and "patched against unpatched" in out
     assert frame.groupby("config")["boot"].nunique().tolist() == [2, 2] and set(frame["device"]) == {"ntfs 00C0FFEE"}
     assert set(sb.compare(frame, "unpatched").differences["name"]) == {"meltdown", "spectre_v2"}
     assert not list(Path().glob("spectrebench-*"))

@@ -43,7 +43,7 @@ def test_results_are_imported_compared_and_reported():
     code, output = python("-c", script)
     assert code == 0, output
     assert Path("printed.txt").read_text("cp1252").strip() == repr(sb.compare("results", "unpatched"))
-    assert "the speed of storage" in Path("report.html").read_text() and Path("chart.png").stat().st_size > 10_000
+    assert ">storage<" in Path("report.html").read_text() and Path("chart.png").stat().st_size > 10_000
 
 
 def test_a_run_has_the_names_that_it_has_on_linux():

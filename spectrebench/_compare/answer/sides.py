@@ -40,7 +40,9 @@ class Machine:
 
 @dataclass(frozen=True)
 class ConfigDescription:
-    config: str
+    """What a config stands for, as far as that is on record."""
+
+    name: str
     #: What its author says that it is.
     stated: str | None
     factors: dict[str, bool]
@@ -53,7 +55,7 @@ class ConfigDescription:
 @dataclass(frozen=True)
 class Sides:
     machines: list[Machine]
-    meanings: list[ConfigDescription]
+    configs: list[ConfigDescription]
 
 
 def describe_sides(analysis: Analysis, differences: list[StateDifference]) -> Sides:
@@ -63,13 +65,13 @@ def describe_sides(analysis: Analysis, differences: list[StateDifference]) -> Si
     factors: dict[str, dict[str, bool]] = {}
     with suppress(InputError):
         factors = factor_levels(analysis, None)
-    meanings = [
+    configs = [
         ConfigDescription(
-            name, stated.get(name), factors.get(name, {}), _own(name, machines), _changes(name, differences)
+            name, stated.get(name), factors.get(name, {}), _boot_words(name, machines), _changes(name, differences)
         )
         for name in analysis.configs
     ]
-    return Sides(machines, meanings)
+    return Sides(machines, configs)
 
 
 def _machine(one: _Recorded) -> Machine:
@@ -82,8 +84,8 @@ def _machine(one: _Recorded) -> Machine:
     return Machine(host, str(one.config), cpu, microcode, kernel, cmdline, governor, is_virtual, flaws)
 
 
-def _own(config: str, machines: list[Machine]) -> list[str]:
-    """Each host is held against itself, since the rest of a command line is the host's own."""
+def _boot_words(config: str, machines: list[Machine]) -> list[str]:
+    """The words of its command line that another config on the same host lacks."""
     booted = [machine for machine in machines if machine.cmdline]
     first = next((machine for machine in booted if machine.config == config), None)
     if first is None:

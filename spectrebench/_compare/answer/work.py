@@ -18,10 +18,11 @@ _KNOWN = {
     "programs": ("programs", ""),
     "compiled loops": ("compiled|compiled-go", ""),
     "storage": ("", r"(rand)?(read|write|rw\d+)-\d+[bkmg]-q\d+t\d+.*"),
-    "network": ("network", ""),
+    "networking": ("network", ""),
     "kernel calls": ("kernel|syscalls", r"kernel-.*|getppid|context-switch|page-fault"),
 }
-_SYNTHETIC = ("compiled loops", "storage", "network", "kernel calls")
+_SINGULAR = ("Redis", "nginx", "storage", "networking")
+_SYNTHETIC = ("compiled loops", "storage", "networking", "kernel calls")
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,10 @@ class KindOfWork:
     is_application: bool
     #: Whether it is one of our own kinds, whose tests belong together.
     is_known: bool
+
+    @property
+    def is_plural(self) -> bool:
+        return self.is_known and self.title not in _SINGULAR
 
 
 def work_of(series: Series) -> KindOfWork:

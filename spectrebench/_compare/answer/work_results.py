@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -26,8 +26,12 @@ class WorkResult:
     group: Group
     members: list[int]
     finding: Finding
-    #: None in a screening, whose lines are fitted across all configs: every mitigation on, against none.
+    #: None in a screening, whose results are fitted across all configs: every mitigation on, against none.
     summary: Summary | None
+
+    @classmethod
+    def of(cls, work: KindOfWork, summary: Summary) -> "WorkResult":
+        return cls(work, summary.group, summary.members, summary.finding, summary)
 
     @property
     def config(self) -> str | None:
@@ -37,6 +41,15 @@ class WorkResult:
     def rows(self) -> list[Row]:
         return self.summary.rows if self.summary else []
 
+    def is_same_as(self, other: "WorkResult") -> bool:
+        return (self.group, self.config, self.members) == (other.group, other.config, other.members)
+
+
+def of_one_test(result: WorkResult, row: Row) -> WorkResult:
+    """One of a result's tests, as a kind of work of its own."""
+    work = KindOfWork("", result.work.is_application, is_known=False)
+    return WorkResult.of(work, Summary(row.group, row.config, None, [row], row.finding, []))
+
 
 def _kinds(group: Group) -> Iterator[tuple[KindOfWork, Bools]]:
     works = [work_of(series) for series in group.series]
@@ -44,17 +57,17 @@ def _kinds(group: Group) -> Iterator[tuple[KindOfWork, Bools]]:
         yield work, np.array([other == work for other in works])
 
 
-def lines_of_configs(analysis: Analysis) -> list[WorkResult]:
-    """A group's lines are a family of tests. But a contrast that the tables hold keeps the verdict it has there."""
+def results_of_configs(analysis: Analysis) -> list[WorkResult]:
+    """A group's kinds of work are a family of tests. But a contrast in the tables keeps the verdict it has there."""
     judged = {(one.group, one.config, *one.members): one.finding for one in analysis.headline_results}
     summaries: dict[Group, dict[str, list[Summary]]] = defaultdict(lambda: defaultdict(list))
     for summary in analysis.summaries:
         summaries[summary.group][summary.config].append(summary)
     row_of = {(row.group, row.config, row.index): row for row in analysis.rows}
-    lines = []
+    results = []
     for group, configs in summaries.items():
         if len(kinds := list(_kinds(group))) == 1:
-            lines += [_line(kinds[0][0], summary) for some in configs.values() for summary in some]
+            results += [WorkResult.of(kinds[0][0], summary) for some in configs.values() for summary in some]
             continue
         means = [
             (work, config, mean)
@@ -67,26 +80,15 @@ def lines_of_configs(analysis: Analysis) -> list[WorkResult]:
             members = mean.members.tolist()
             rows = [row_of[group, config, index] for index in members]
             same = judged.get((group, config, *members), finding)
-            lines.append(_line(work, Summary(group, config, mean.name, rows, same, mean.left_out)))
-    return lines
+            results.append(WorkResult.of(work, Summary(group, config, mean.name, rows, same, mean.left_out)))
+    return results
 
 
-def _line(work: KindOfWork, summary: Summary) -> WorkResult:
-    return WorkResult(work, summary.group, summary.members, summary.finding, summary)
-
-
-def for_each_test(line: WorkResult) -> list[WorkResult]:
-    """Tests of the user's own may have nothing in common, so each is a kind of work where there is room."""
-    if line.work.is_known or line.summary is None:
-        return [line]
-    return [_line(line.work, replace(line.summary, rows=[row], finding=row.finding)) for row in line.rows]
-
-
-def lines_of_a_screening(
+def results_of_a_screening(
     analysis: Analysis, design: FactorDesign, mitigations: list[str], totals: list[Effect]
 ) -> list[WorkResult]:
     judged = {(total.response.group, total.response.members): total.finding for total in totals}
-    lines = []
+    results = []
     for group in analysis.groups:
         terms: list[tuple[KindOfWork, Term]] = [
             (work, term)
@@ -96,5 +98,5 @@ def lines_of_a_screening(
         findings = judge([term.estimate for _, term in terms], analysis.thresholds, group.alpha_share)
         for (work, term), finding in zip(terms, findings, strict=True):
             members = term.response.members
-            lines.append(WorkResult(work, group, list(members), judged.get((group, members), finding), None))
-    return lines
+            results.append(WorkResult(work, group, list(members), judged.get((group, members), finding), None))
+    return results

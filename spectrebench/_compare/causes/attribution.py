@@ -14,14 +14,12 @@ from spectrebench._compare.judging.results import GEOMETRIC_MEAN, Analysis
 from spectrebench._compare.judging.summary import geometric_means
 from spectrebench._compare.sorting.groups import Group
 from spectrebench._model.arrays import Bools, Floats
-from spectrebench._model.verdicts import Reason
+from spectrebench._model.verdicts import TOTAL, Reason
 from spectrebench._stats import regression
 from spectrebench._stats.borrowing import NO_VARIANCE
 from spectrebench._stats.contrast import Weights
 from spectrebench._stats.inference import Estimate, Finding, judge
 from spectrebench._stats.panel import Panel
-
-TOTAL = "total"
 
 
 @dataclass(frozen=True)
@@ -122,7 +120,7 @@ def fit_models(analysis: Analysis, design: FactorDesign, group: Group) -> dict[R
 def fit_means(
     analysis: Analysis, design: FactorDesign, group: Group, among: Bools | bool = True
 ) -> dict[Response, Model]:
-    """The same for the geometric means alone."""
+    """Fit the factors to each geometric mean of a group."""
     if not (combination_of := _combinations_in(analysis, design, group)):
         return {}
     means = list(geometric_means(group, dict.fromkeys(combination_of, 1.0), among))
@@ -134,7 +132,7 @@ def fit_means(
 
 
 def _combinations_in(analysis: Analysis, design: FactorDesign, group: Group) -> dict[int, Combination]:
-    """By each config's code. Empty where the group has too few to compare."""
+    """Each config's levels of the factors, by its code. Empty where the group has too few configs to compare."""
     every = {analysis.configs[config]: levels for config, levels in design.combinations.items()}
     measured = {code: levels for code, levels in every.items() if group.attempted_by(code).any()}
     return measured if len(measured) > 1 else {}

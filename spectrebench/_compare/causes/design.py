@@ -1,6 +1,5 @@
 """Which mitigations each config has on: as the user says, as columns say, or as an experiment recorded."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -34,12 +33,9 @@ class FactorDesign:
     def configs_with(self, combination: Combination) -> list[str]:
         return [config for config, levels in self.combinations.items() if levels == combination]
 
-    def describe(self, combinations: Sequence[Combination]) -> str:
-        texts = []
-        for levels in combinations:
-            settings = (f"{name} {'on' if on else 'off'}" for name, on in zip(self.factors, levels, strict=True))
-            texts.append(f"({', '.join(settings)})")
-        return listing(texts, 4)
+    def has_all_on(self, config: str, factors: Sequence[str]) -> bool:
+        levels = dict(zip(self.factors, self.combinations.get(config, ()), strict=False))
+        return all(levels.get(factor) for factor in factors)
 
 
 def find_design(analysis: Analysis, factors: Factors) -> FactorDesign:
@@ -101,14 +97,3 @@ def _from_columns(frame: pd.DataFrame, columns: list[str]) -> dict[str, dict[str
         if given and levels.setdefault(str(config), given) != given:
             raise InputError(f"The config {config} has several levels of {listing(columns)}. Split it.")
     return levels
-
-
-def usual_baseline(frame: pd.DataFrame, given: str | None) -> str | None:
-    """The config that a chart of values puts first: as given, as an experiment recorded, or by its name."""
-    configs = [str(config) for config in frame["config"].unique()]
-    if given is not None and given not in configs:
-        raise InputError(f"There is no config {given!r} to be the baseline. Choose from: {listing(configs, 20)}.")
-    recorded = [read_experiment_record(text).baseline for text in factorize(frame, "study")[1]]
-    usual = ("unpatched", "unprotected", "off", "before", "baseline", "control")
-    all_off = [name for name in configs if all(part.startswith("no") for part in re.split("[+-]", name))]
-    return next((name for name in (given, *recorded, *usual, *all_off) if name in configs), None)

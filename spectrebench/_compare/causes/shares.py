@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spectrebench._compare.causes.attribution import (
-    TOTAL,
     Effect,
     Model,
     Response,
@@ -23,10 +22,9 @@ from spectrebench._compare.judging.results import Analysis
 from spectrebench._compare.sorting.groups import Group
 from spectrebench._model.arrays import Floats
 from spectrebench._model.errors import InputError
-from spectrebench._model.verdicts import Reason
+from spectrebench._model.verdicts import TOTAL, UNEXPLAINED, Reason
 from spectrebench._stats import regression
 
-UNEXPLAINED = "unexplained"
 # A share whose interval is wider than the whole total says nothing.
 _WIDEST_INTERVAL = 1.0
 
@@ -50,7 +48,10 @@ class _Cost:
 
 
 def find_shares(analysis: Analysis, design: FactorDesign) -> list[Share]:
-    """From leave-one-out configs where they are all there, and otherwise from a regression on the factors."""
+    """Each factor's share of the total cost.
+
+    From leave-one-out configs where they are all there, and otherwise from a regression on the factors.
+    """
     if not _leave_one_out(design):
         require_estimable(design)
     costs = [cost for group in analysis.groups for cost in _costs(analysis, design, group)]

@@ -57,13 +57,6 @@ class ControlMoved:
 
 
 @dataclass(frozen=True)
-class HiddenCost:
-    """CPU time for each operation rose, while throughput held."""
-
-    workloads: list[str]
-
-
-@dataclass(frozen=True)
 class IncompleteSummary:
     summary: Summary
 
@@ -77,19 +70,11 @@ class MeasuredApart:
     gap_seconds: float
 
 
-Caveat = (
-    Unfairness
-    | Noise
-    | NotCompared
-    | FailedWorkload
-    | MissingValues
-    | NoTest
-    | ValuesOutsideBasis
-    | ControlMoved
-    | HiddenCost
-    | IncompleteSummary
-    | MeasuredApart
-)
+#: What a comparison leaves out.
+Omission = NotCompared | FailedWorkload | MissingValues | NoTest | ValuesOutsideBasis | IncompleteSummary
+#: Signs that something other than the configs changed.
+Drift = ControlMoved | MeasuredApart
+Caveat = Unfairness | Noise | Omission | Drift
 #: These mean that a difference may not be the mitigations' at all, so they come before the result.
 VOIDING = (MethodCorrected, SameState, SeveralStates, ControlMoved)
 
@@ -104,7 +89,7 @@ def find_caveats(analysis: Analysis, fairness: Fairness) -> list[tuple[Group, Ca
     for group in analysis.groups:
         caveats: list[Caveat] = [*_not_compared(analysis, group), *_missing(group)]
         if rows := rows_of[group]:
-            caveats += _about_rows(rows, analysis.thresholds.margin)
+            caveats += _about_rows(rows)
             caveats += _measured_apart(analysis, group, rows)
             caveats += examine_noise(analysis, group, rows)
         found += [(group, caveat) for caveat in caveats]
@@ -137,7 +122,7 @@ def _missing(group: Group) -> Iterator[FailedWorkload | MissingValues]:
         yield MissingValues(len(unexplained), unexplained)
 
 
-def _about_rows(rows: list[Row], margin: float) -> Iterator[Caveat]:
+def _about_rows(rows: list[Row]) -> Iterator[Caveat]:
     primary = [row for row in rows if row.series.primary]
     untested: dict[Reason, list[str]] = defaultdict(list)
     partial: dict[Basis, list[str]] = defaultdict(list)
@@ -150,19 +135,6 @@ def _about_rows(rows: list[Row], margin: float) -> Iterator[Caveat]:
             partial[estimate.basis].append(row.label)
     yield from (NoTest(reason, workloads) for reason, workloads in untested.items())
     yield from (ValuesOutsideBasis(basis, workloads) for basis, workloads in partial.items())
-
-    costlier = {
-        (row.config, row.label) for row in rows if row.series.metric == "cpu_per_op" and row.finding.verdict.is_loss
-    }
-    hidden = [
-        row.label
-        for row in primary
-        if (row.config, row.label) in costlier
-        and not row.finding.verdict.is_change
-        and row.finding.ratio >= 1 - max(margin, 0.02)
-    ]
-    if hidden:
-        yield HiddenCost(hidden)
 
 
 def _moved(control: Row, controls: int, thresholds: Thresholds) -> bool:

@@ -12,6 +12,7 @@ from spectrebench._compare.sorting.descriptions import EMULATED
 from spectrebench._compare.sorting.groups import Group
 from spectrebench._model.corrections import REVISION, correction
 from spectrebench._model.frames import distinct
+from spectrebench._model.labels import EMULATED_NOTE
 from spectrebench._system.state import Facts, StoredState, differences, lasting
 
 _OF_THE_MACHINE = ("host", "cpu", "kernel", "governor", "virtualised", "emulated")
@@ -94,6 +95,10 @@ class Note:
 
     text: str
 
+    @property
+    def is_of_emulation(self) -> bool:
+        return self.text == EMULATED_NOTE
+
 
 @dataclass(frozen=True)
 class MethodCorrected:
@@ -165,7 +170,10 @@ def _side(config: str, machines: list[Conditions], workloads: list[_WorkloadCond
 
 
 def _state_changes(ours: _Side, theirs: _Side) -> dict[str, tuple[str | None, str | None]] | None:
-    """None where a side's state is unknown. Hosts are compared with themselves where they can be."""
+    """What differs between two sides' states, with the text of each.
+
+    None where a side's state is unknown. Hosts are compared with themselves where they can be.
+    """
     if not ours.states or not theirs.states:
         return None
     hosts = [(host, host) for host in ours.states if host in theirs.states]
@@ -179,6 +187,17 @@ def _seen(conditions: Iterable[object], column: str) -> list[str]:
     return sorted({str(cell) for cell in cells if cell is not None})
 
 
+def _mixed_conditions(config: str, conditions: Iterable[Any], columns: tuple[str, ...]) -> Iterator[MixedConditions]:
+    """The columns that hold several values on one host."""
+    by_host = defaultdict(list)
+    for one in conditions:
+        by_host[one.host].append(one)
+    for column in columns:
+        for values in (_seen(on_host, column) for on_host in by_host.values()):
+            if len(values) > 1:
+                yield MixedConditions(config, column, values)
+
+
 def _within(side: _Side) -> Iterator[Unfairness]:
     for states in side.states.values():
         if len(states) > 1:
@@ -186,13 +205,7 @@ def _within(side: _Side) -> Iterator[Unfairness]:
     parts: list[tuple[Iterable[Any], tuple[str, ...]]] = [(side.machine, _OF_THE_MACHINE)]
     parts += [(conditions, _OF_THE_WORKLOAD) for conditions in side.workloads.values() if len(conditions) > 1]
     for conditions, columns in parts:
-        by_host = defaultdict(list)
-        for one in conditions:
-            by_host[one.host].append(one)
-        for column in columns:
-            for values in (_seen(on_host, column) for on_host in by_host.values()):
-                if len(values) > 1:
-                    yield MixedConditions(side.config, column, values)
+        yield from _mixed_conditions(side.config, conditions, columns)
     for notes in dict.fromkeys(str(one.notes or "") for one in side.machine):
         yield from map(Note, notes.splitlines())
 

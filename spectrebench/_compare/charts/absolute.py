@@ -9,32 +9,31 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from matplotlib.transforms import Affine2D
 
-from spectrebench._compare import frames
-from spectrebench._compare.charts import colours, style
+from spectrebench._compare.charts import colours, frames, style
 from spectrebench._compare.charts.style import Canvas
-from spectrebench._compare.judging.compare import DEFAULT_BY
-from spectrebench._compare.judging.levels import CONFIDENCE, Levels, SeriesChoice
-from spectrebench._compare.sorting.groups import Group
-from spectrebench._compare.view.titles import readable
-from spectrebench._model.devices import model_of
+from spectrebench._compare.view import phrases
+from spectrebench._compare.view.records import Place, ShownBoots, ShownValues
 from spectrebench._model.errors import InputError
 from spectrebench._model.units import display_unit, show_change, show_number
+from spectrebench._model.verdicts import CONFIDENCE
 from spectrebench._model.words import joined, listing
 
 # Where tests differ by more than this, the smallest would be a sliver on a common scale.
 _COMMON_SCALE = 6
 
 
-def _value_axis(rows: pd.DataFrame) -> tuple[str, float]:
+def _value_axis(unit: str, metric: str, largest: float, higher_is_better: bool) -> tuple[str, float]:
     """The axis label, and the divisor that goes with its unit."""
-    first = rows.iloc[0]
-    metric = str(first["metric"]) if rows["metric"].nunique() == 1 else ""
-    unit, divisor = display_unit(str(first["unit"]), rows["value"].max(), metric)
-    quantity = "per second" if unit == "/s" else unit or "value"
-    label = f"{quantity} ({'higher' if first['higher_is_better'] else 'lower'} is better)"
-    if "ci_low" in rows and rows["ci_low"].notna().any():
-        label += f", with {CONFIDENCE:.0%} intervals"
-    return label, divisor
+    shown_unit, divisor = display_unit(unit, largest, metric)
+    quantity = "per second" if shown_unit == "/s" else shown_unit or "value"
+    return f"{quantity} ({'higher' if higher_is_better else 'lower'} is better)", divisor
+
+
+def _axis_of_bars(rows: pd.DataFrame) -> tuple[str, float]:
+    first = rows["record"].iloc[0]
+    metric = first.metric if all(one.metric == first.metric for one in rows["record"]) else ""
+    label, divisor = _value_axis(first.unit, metric, rows["value"].max(), first.higher_is_better)
+    return f"{label}, with {CONFIDENCE:.0%} intervals" if rows["ci_low"].notna().any() else label, divisor
 
 
 def _changes(rows: pd.DataFrame, baseline: str | None, keys: list[str]) -> "pd.Series[float]":
@@ -45,11 +44,14 @@ def _changes(rows: pd.DataFrame, baseline: str | None, keys: list[str]) -> "pd.S
 
 
 def _horizontal_bars(rows: pd.DataFrame, baseline: str | None, canvas: Canvas, title: str, apart: str) -> Axes:
-    """`rows` have a `section` and a `label`. Where values differ widely, each value of `apart` gets its own scale."""
+    """Draw values as horizontal bars.
+
+    `rows` have a `section` and a `label`. Where values differ widely, each value of `apart` gets its own scale.
+    """
     rows, labels, bold = style.in_sections(rows.assign(bold=False))
     palette = canvas.palette(rows["config"], baseline)
     ax = canvas.axes(9.5, 1.7 + len(labels) * canvas.row_height(labels, len(palette), 0.17))
-    axis_label, divisor = _value_axis(rows)
+    axis_label, divisor = _axis_of_bars(rows)
     limit = style.upper_limit(rows, "value")
     limits = rows[apart].map({name: style.upper_limit(part, "value") for name, part in rows.groupby(apart)})
     # With scales of their own, only the text beside the bars gives their values.
@@ -89,34 +91,36 @@ def _horizontal_bars(rows: pd.DataFrame, baseline: str | None, canvas: Canvas, t
         has_texts and rows["change"].notna().any() and f"changes are in the value, against {baseline}",
         own_scales and "each test has its own scale",
     ]
-    return canvas.finish(ax, title, rows, palette, joined(*filter(None, notes), separator="; "))
+    return canvas.finish(
+        ax, title, phrases.marks(rows["record"]), palette, joined(*filter(None, notes), separator="; ")
+    )
 
 
-def bars(levels: Levels, canvas: Canvas) -> Axes:
-    rows = canvas.of_device(frames.levels(levels.levels), DEFAULT_BY)
-    order = {name: position for position, name in enumerate(levels.workloads)}
-    rows = rows.iloc[np.lexsort((-rows["value"], rows["workload"].map(order)))]
-    drives, tests = style.places(rows, DEFAULT_BY), rows["workload"].map(readable)
+def bars(shown: ShownValues, canvas: Canvas) -> Axes:
+    rows = canvas.of_device(frames.of_values(shown))
+    rows = rows.iloc[np.lexsort((-rows["value"], pd.factorize(rows["name"])[0]))]
+    drives, tests = frames.telling_parts(rows["place"]), rows["title"]
     rows = rows.assign(section=tests, label=drives) if any(drives) else rows.assign(section="", label=tests)
-    what = listing(levels.metrics)
+    what = listing(shown.metrics)
     title = f"{what.upper() if what in ('fps', 'tps', 'iops') else what.capitalize()} by test"
-    return _horizontal_bars(rows, levels.baseline, canvas, title, apart="workload")
+    return _horizontal_bars(rows, shown.baseline, canvas, title, apart="name")
 
 
-def geomeans(levels: Levels, canvas: Canvas) -> Axes:
-    rows = canvas.of_device(frames.levels(levels.levels), DEFAULT_BY)
-    rows = rows.sort_values("value", ascending=not rows["higher_is_better"].iloc[0])
-    names = [place or "all tests" for place in style.places(rows, [*DEFAULT_BY, "workload"])]
-    title = f"Geometric mean of {listing(levels.metrics)}"
-    return _horizontal_bars(rows.assign(section="", label=names), levels.baseline, canvas, title, "section")
+def geomeans(shown: ShownValues, canvas: Canvas) -> Axes:
+    rows = canvas.of_device(frames.of_values(shown))
+    rows = rows.sort_values("value", ascending=not shown.values[0].higher_is_better)
+    with_suites = (Place((*mean.place.parts, ("suite", mean.name))) for mean in rows["record"])
+    names = [name or "all tests" for name in frames.telling_parts(with_suites)]
+    title = f"Geometric mean of {listing(shown.metrics)}"
+    return _horizontal_bars(rows.assign(section="", label=names), shown.baseline, canvas, title, "section")
 
 
-def diskmark(levels: Levels, canvas: Canvas) -> Axes:
-    rows, baseline = frames.levels(levels.levels), levels.baseline
+def diskmark(shown: ShownValues, canvas: Canvas) -> Axes:
+    rows, baseline = frames.of_values(shown), shown.baseline
     parts = rows["workload"].str.extract(r"^(?P<order>rand|)(?P<side>read|write)-(?P<shape>\w+-q\d+t\d+.*)")
     if (rows := rows.join(parts).dropna(subset="side")).empty:
         raise InputError("There are no read or write tests here. Run cdm6, or import CrystalDiskMark's results.")
-    rows, place = canvas.one_group(rows, DEFAULT_BY)
+    rows, place = canvas.one_place(rows)
     rows = rows.assign(
         test=rows["order"].map({"rand": "RND ", "": "SEQ "}) + rows["shape"].str.upper().str.replace("-", " "),
         change=_changes(rows, baseline, ["workload"]),
@@ -138,7 +142,10 @@ def diskmark(levels: Levels, canvas: Canvas) -> Axes:
     for text in ax.texts if canvas.ax else []:
         text.set_fontsize(7)
     return canvas.finish(
-        ax, f"{' and '.join(sides).capitalize()}{place}", rows, note="each bar is against the best config in that test"
+        ax,
+        f"{' and '.join(sides).capitalize()}{place}",
+        phrases.marks(rows["record"]),
+        note="each bar is against the best config in that test",
     )
 
 
@@ -181,45 +188,21 @@ def _diskmark_panel(
             )
 
 
-def boots(choice: SeriesChoice, canvas: Canvas) -> Axes:
-    named = choice.found
-    choices = pd.DataFrame([group.key for group, _ in named], columns=list(DEFAULT_BY))
-    allowed = [named[position] for position in canvas.of_device(choices, DEFAULT_BY).index]
-    group, index = max(allowed, key=lambda pair: pair[0].panel.count[pair[1]].sum())
-    return boots_of_series(group, index, choice.baseline, canvas)
-
-
-def boots_of_series(
-    group: Group, index: int, baseline: str | None, canvas: Canvas, configs: Sequence[str] = ()
-) -> Axes:
-    """One series of one group, so that no other host or variant is mixed in."""
-    values = group.values[(group.values.series == index) & np.isfinite(group.values.log_performance)]
-    rows = group.frame.take(values.row).assign(sample=values.sample)
-    rows = rows[rows["config"].astype(str).isin(configs)] if configs else rows
-    palette = canvas.palette(rows["config"], baseline)
+def boots(shown: ShownBoots, canvas: Canvas) -> Axes:
+    palette = canvas.palette(shown.repeats, shown.baseline)
     ax = canvas.axes(max(7.5, min(1.7 * len(palette), 13)), 4.4)
-    axis_label, divisor = _value_axis(rows)
+    largest = max(max(values) for samples in shown.repeats.values() for values in samples)
+    axis_label, divisor = _value_axis(shown.unit, shown.metric, largest, shown.higher_is_better)
     for position, (config, colour) in enumerate(palette.items()):
-        samples = rows[rows["config"].astype(str) == config].groupby("sample")
-        offsets, width = style.slots(samples.ngroups, 0.75)
-        for (_, sample), offset in zip(samples, offsets + position, strict=True):
-            heights = sample["value"] / divisor
-            ax.plot(np.full(len(sample), offset), heights, "o", color=colour, alpha=0.7, ms=7, markeredgewidth=0)
-            ax.hlines(
-                np.exp(np.log(heights).mean()),
-                offset - 0.4 * width,
-                offset + 0.4 * width,
-                color=colours.ink(),
-                linewidth=1,
-            )
-    boots_known = all(sample.boot is not None for sample in group.samples)
-    unit = "block" if any(sample.block is not None for sample in group.samples) else "boot"
+        offsets, width = style.slots(len(shown.repeats[config]), 0.75)
+        for values, offset in zip(shown.repeats[config], offsets + position, strict=True):
+            heights = np.array(values) / divisor
+            ax.plot(np.full(len(values), offset), heights, "o", color=colour, alpha=0.7, ms=7, markeredgewidth=0)
+            mean = np.exp(np.log(heights).mean())
+            ax.hlines(mean, offset - 0.4 * width, offset + 0.4 * width, color=colours.ink(), linewidth=1)
     ax.set_ylabel(axis_label)
-    ax.set_xlabel(canvas.wrapped(f"A column for each {unit}: points are repeats, and the dash is their mean", 80))
+    key = f"A column for each {shown.sample or 'boot'}: points are repeats, and the dash is their mean"
+    ax.set_xlabel(canvas.wrapped(key, 80))
     ax.grid(axis="y", color=colours.faint())
     style.label_columns(ax, list(palette))
-    place = joined(
-        *(model_of(part) if position and isinstance(part, str) else part for position, part in enumerate(group.key))
-    )
-    title = joined(readable(group.series[index].label), place, separator=" on ")
-    return canvas.finish(ax, title, rows, note="" if boots_known else "boots not known")
+    return canvas.finish(ax, shown.title, shown.marks, note="" if shown.sample else "boots not known")

@@ -1,24 +1,26 @@
 """Loss against the rate at which a workload enters the kernel."""
 
+from dataclasses import replace
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, PercentFormatter
 
-from spectrebench._compare.charts import colours, style
-from spectrebench._compare.charts.relative import labelled_rows
+from spectrebench._compare.charts import colours, frames, style
 from spectrebench._compare.charts.style import Canvas
-from spectrebench._compare.judging.results import Analysis
 from spectrebench._compare.view import phrases
+from spectrebench._compare.view.records import View
 from spectrebench._model.errors import InputError
 from spectrebench._model.words import listing
 
 _LINE_INCHES = 0.2
 
 
-def entry_rate(analysis: Analysis, config: str | None, canvas: Canvas) -> Axes:
+def entry_rate(view: View, config: str | None, canvas: Canvas) -> Axes:
     """Every workload is named in a column at the side, in the order of its loss, so that no names collide."""
-    rows = labelled_rows(analysis)
-    rows = canvas.of_device(rows[rows["entry_rate"] > 0], analysis.by)
+    rows = frames.of_tests(view.tests)
+    rows["entry_rate"] = [row.entry_rate for row in rows["record"]]
+    rows = canvas.of_device(rows[rows["entry_rate"] > 0])
     if rows.empty:
         raise InputError(
             "No workload has an entry rate. It is counted by `run` and `experiment`, with perf and as root."
@@ -26,15 +28,17 @@ def entry_rate(analysis: Analysis, config: str | None, canvas: Canvas) -> Axes:
     config = config or str(rows.groupby("config")["ratio"].median().idxmin())
     if config not in set(rows["config"]):
         raise InputError(f"No workload has an entry rate under {config}. Choose from: {listing(rows['config'], 20)}.")
-    rows, place = canvas.one_group(
-        rows[rows["config"] == config], [column for column in analysis.by if column != "device"]
-    )
-    rows = rows.assign(loss=100 * (1 - rows["ratio"]), where=style.places(rows, analysis.by)).sort_values("loss")
+    rows = rows[rows["config"] == config]
+    hosts = rows.assign(place=[place.without("device") for place in rows["place"]])
+    rows, place = replace(canvas, device=None).one_place(hosts)
+    rows = rows.assign(
+        loss=100 * (1 - rows["ratio"]), where=frames.telling_parts(row.place for row in rows["record"])
+    ).sort_values("loss")
     twice = rows["label"].duplicated(keep=False)
     style.require_drawable(len(rows))
     named = rows if canvas.has_room_for(round(1.1 * len(rows))) and not canvas.narrow else rows[:0]
     ax = canvas.axes(9.5, max(4.6, 1.9 + _LINE_INCHES * len(named)))
-    colour = canvas.palette(analysis.configs, analysis.baseline)[config]
+    colour = canvas.palette(view.configs, view.baseline)[config]
     errors = style.errors(rows, "ratio", 100)[::-1]
     ax.errorbar(rows["entry_rate"], rows["loss"], errors, fmt="o", color=colour, elinewidth=0.8)
     heights = (np.arange(len(rows)) + 0.5) / len(rows)
@@ -59,6 +63,8 @@ def entry_rate(analysis: Analysis, config: str | None, canvas: Canvas) -> Axes:
     ax.set_ylim(min(rows["loss"].min() - 10, -3), min(max(rows["loss"].max() * 1.25, 5), 100))
     ax.yaxis.set_major_formatter(PercentFormatter(decimals=0))
     ax.set_xlabel(canvas.wrapped("System calls, context switches and page faults for each CPU-second", 70))
-    ax.set_ylabel(f"Loss, with {phrases.percent(analysis.thresholds.confidence)} intervals")
+    ax.set_ylabel(f"Loss, with {phrases.percent(view.confidence)} intervals")
     ax.grid(color=colours.faint())
-    return canvas.finish(ax, f"Loss by kernel entries: {config} against {analysis.baseline}{place}", rows)
+    return canvas.finish(
+        ax, f"Loss by kernel entries: {config} against {view.baseline}{place}", phrases.marks(rows["record"])
+    )

@@ -1,16 +1,17 @@
 """Performance as a percentage of the baseline's, in a group of bars for each test."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from spectrebench._compare import frames
-from spectrebench._compare.charts import colours, fitting, style
-from spectrebench._compare.charts.relative import axis_label, labelled_rows
+from spectrebench._compare.charts import colours, fitting, frames, style
+from spectrebench._compare.charts.relative import axis_label
 from spectrebench._compare.charts.style import Canvas
-from spectrebench._compare.judging.results import Analysis
 from spectrebench._compare.view import phrases
+from spectrebench._compare.view.records import Place, ShownRow, View
 from spectrebench._model.errors import InputError
 from spectrebench._model.units import show_change, show_quantity
 from spectrebench._model.words import joined
@@ -20,12 +21,15 @@ _BAR_INCHES, _FILLED = 0.19, 0.86
 _FIGURE_INCHES, _AXIS_INCHES, _LETTER_INCHES = 10, 1.1, 0.062
 
 
-def relative(analysis: Analysis, canvas: Canvas, by: str | None, regrouped: Analysis, floor: float) -> Axes:
-    """With `by`, the bars are the summaries of `regrouped`, which is grouped by that column."""
+def relative(view: View, canvas: Canvas, floor: float, by: str | None = None, means: Sequence[ShownRow] = ()) -> Axes:
+    """Draw each config's performance as a percentage of the baseline's.
+
+    With `by`, the bars are `means`, which are grouped by that column.
+    """
     if not 0 <= floor < 1:
         raise InputError(f"floor is {floor}. Give a fraction from 0 to below 1, such as 0.75.")
-    rows, labels = _bar_groups(analysis, canvas, by, regrouped)
-    palette = canvas.palette([analysis.baseline, *rows["config"]], analysis.baseline)
+    rows, labels = _bar_groups(view, canvas, by, means)
+    palette = canvas.palette([view.baseline, *rows["config"]], view.baseline)
     longest_word = max(len(word) for label in labels for word in [*label.split(), ""])
     group_inches = max(len(palette) * _BAR_INCHES / _FILLED, min(longest_word, 12) / 10)
     count = -(-len(labels) // max(int((_FIGURE_INCHES - _AXIS_INCHES) / group_inches), 1))
@@ -38,31 +42,29 @@ def relative(analysis: Analysis, canvas: Canvas, by: str | None, regrouped: Anal
         some = rows[rows["position"].between(first, first + each - 1)]
         _draw_bars(
             ax,
-            _with_the_baseline(some.assign(position=some["position"] - first), analysis),
+            _with_the_baseline(some.assign(position=some["position"] - first), view),
             palette,
             span,
             canvas.ax is None,
         )
-        ax.set_ylabel(style.wrapped(axis_label(analysis, rows), 28), fontsize=9)
+        ax.set_ylabel(style.wrapped(axis_label(view, rows), 28), fontsize=9)
         note = _mark_floor(ax, floor, bool((rows["ratio"] <= floor).any())) if floor else ""
-    title = f"{'Geometric mean' if by else 'Each workload'} against {analysis.baseline}"
-    return canvas.finish(panels[0], title, rows, palette, note)
+    title = f"{'Geometric mean' if by else 'Each workload'} against {view.baseline}"
+    return canvas.finish(panels[0], title, phrases.marks(rows["record"]), palette, note)
 
 
-def _with_the_baseline(rows: pd.DataFrame, analysis: Analysis) -> pd.DataFrame:
+def _with_the_baseline(rows: pd.DataFrame, view: View) -> pd.DataFrame:
     """Each bar with its `change` and its `value` as text."""
-    base = rows.drop_duplicates("position").assign(config=analysis.baseline, ratio=1.0, ci_low=np.nan, ci_high=np.nan)
+    base = rows.drop_duplicates("position").assign(config=view.baseline, ratio=1.0, ci_low=np.nan, ci_high=np.nan)
     sides = (
-        base.assign(change="", value=_values(base, "value_baseline")),
-        rows.assign(change=rows["ratio"].map(show_change), value=_values(rows, "value_config")),
+        base.assign(change="", value=_values(base, 0)),
+        rows.assign(change=rows["ratio"].map(show_change), value=_values(rows, 1)),
     )
     return pd.concat(sides, ignore_index=True)
 
 
-def _values(rows: pd.DataFrame, column: str) -> list[str]:
-    if column not in rows:  # a summary has none
-        return [""] * len(rows)
-    return [show_quantity(*cells) for cells in zip(rows[column], rows["unit"], rows["metric"], strict=True)]
+def _values(rows: pd.DataFrame, side: int) -> list[str]:
+    return [show_quantity(row.values[side], row.unit, row.metric) for row in rows["record"]]
 
 
 def _draw_bars(ax: Axes, rows: pd.DataFrame, palette: dict[str, str], span: tuple[float, float], is_ours: bool) -> None:
@@ -110,16 +112,17 @@ def _label_bar(ax: Axes, top: tuple[float, float], parts: list[str], colour: str
 
 
 def _bar_groups(
-    analysis: Analysis, canvas: Canvas, by: str | None, regrouped: Analysis
+    view: View, canvas: Canvas, by: str | None, means: Sequence[ShownRow]
 ) -> tuple[pd.DataFrame, list[str]]:
+    """The rows, each with the `position` of its group of bars, and each group's label."""
+    rows = canvas.of_device(frames.of_tests(view.tests) if by is None else frames.of_rows(means))
     if by is None:
-        rows = canvas.of_device(labelled_rows(analysis), analysis.by)
-        names, places = rows["label"].tolist(), style.places(rows, analysis.by)
+        names, places = rows["label"].tolist(), frames.telling_parts(rows["place"])
     else:
-        rows = canvas.of_device(frames.summary(regrouped).dropna(subset="ratio"), regrouped.by)
-        others = [column for column in (*analysis.by, "suite") if column in rows and column != by]
-        names = [phrases.without_serials(analysis, name) for name in rows[by].fillna("unknown").astype(str)]
-        places = style.places(rows, others if rows.duplicated([by, "config"]).any() else [])
+        names, places = [place.part(by) or "unknown" for place in rows["place"]], [""] * len(rows)
+        if len(set(zip(names, rows["config"], strict=True))) < len(rows):
+            rest = (Place((*mean.place.without(by).parts, ("suite", mean.suite))) for mean in rows["record"])
+            places = frames.telling_parts(rest)
     codes, labels = pd.factorize(pd.Series([joined(*pair) for pair in zip(names, places, strict=True)]))
     style.require_drawable(len(labels))
     return rows.assign(position=codes), labels.tolist()

@@ -5,73 +5,39 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from spectrebench._compare import frames
-from spectrebench._compare.charts import colours, style
+from spectrebench._compare.charts import colours, frames, style
 from spectrebench._compare.charts.style import Canvas
-from spectrebench._compare.judging.results import GEOMETRIC_MEAN, Analysis
 from spectrebench._compare.view import phrases
+from spectrebench._compare.view.records import ShownRow, View
 from spectrebench._compare.view.titles import readable
 from spectrebench._model.errors import InputError
 from spectrebench._model.units import show_change
-from spectrebench._model.verdicts import Reason
+from spectrebench._model.verdicts import Verdict
 from spectrebench._model.words import joined, listing
-from spectrebench._model.workload_names import kind_of
-
-_STAR = f"* undecided: {Reason.MANY_TESTS}"
 
 
-def labelled_rows(analysis: Analysis, metric: str | None = None) -> pd.DataFrame:
-    """The table's drawable rows of `metric`, or its primary ones, each with a `label` and a `kind`."""
-    table = frames.table(analysis).assign(
-        label=[
-            phrases.without_serials(analysis, readable(row.label)) + (" [control]" if row.series.control else "")
-            for row in analysis.rows
-        ],
-        kind=[kind_of(row.series.workload, row.series.descriptions[0].tool) for row in analysis.rows],
-        bold=False,
-    )
-    rows = table[(table["metric"] == metric if metric else table["primary"]) & table["ratio"].notna()]
-    if rows.empty:
-        reasons = table.loc[table["ratio"].isna(), "reason"].dropna()
-        why = f", since {listing(reasons, 2)}" if len(reasons) else ""
-        raise InputError(f"There is no ratio to draw{why}. The metrics are: {listing(table['metric'], 12)}.")
-    return rows
+def axis_label(view: View, rows: pd.DataFrame) -> str:
+    label = f"Performance, % of {view.baseline}"
+    return f"{label}, with {phrases.percent(view.confidence)} intervals" if rows["ci_low"].notna().any() else label
 
 
-def labelled_means(analysis: Analysis) -> pd.DataFrame:
-    summary = frames.summary(analysis)
-    several = summary.duplicated([*analysis.by, "config"], keep=False)
-    labels = (f"{GEOMETRIC_MEAN} of " + summary["suite"].astype(str)).where(several, GEOMETRIC_MEAN)
-    return summary.assign(label=labels, bold=True)[summary["ratio"].notna()]
-
-
-def axis_label(analysis: Analysis, rows: pd.DataFrame) -> str:
-    label = f"Performance, % of {analysis.baseline}"
-    return (
-        f"{label}, with {phrases.percent(analysis.thresholds.confidence)} intervals"
-        if rows["ci_low"].notna().any()
-        else label
-    )
-
-
-def _title(analysis: Analysis, rows: pd.DataFrame) -> str:
+def _title(view: View, rows: pd.DataFrame) -> str:
     configs = rows["config"].unique()
-    return f"{configs[0] if len(configs) == 1 else 'Each config'} against {analysis.baseline}"
-
-
-def starred(row: dict[object, object]) -> str:
-    """A row's verdict, with a star where `_STAR` explains it."""
-    return f"{row['verdict']}*" if row["reason"] == Reason.MANY_TESTS else str(row["verdict"])
+    return f"{configs[0] if len(configs) == 1 else 'Each config'} against {view.baseline}"
 
 
 def star_note(rows: pd.DataFrame) -> str:
-    return _STAR if (rows["reason"] == Reason.MANY_TESTS.value).any() else ""
+    return phrases.star_note(row.finding for row in rows["record"]).lower().removesuffix(".")
 
 
-def forest(analysis: Analysis, rows: pd.DataFrame, canvas: Canvas, title: str) -> Axes:
-    """`rows` have a `section`, a `label` and `bold`. An undecided one is drawn hollow."""
+def forest(view: View, rows: pd.DataFrame, canvas: Canvas, title: str) -> Axes:
+    """Draw ratios as points with their intervals.
+
+    `rows` have a `section`, a `label` and `bold`. An inconclusive one is drawn hollow.
+    """
     rows, labels, bold = style.in_sections(rows)
-    palette = canvas.palette([analysis.baseline, *analysis.configs], analysis.baseline)
+    rows["is_inconclusive"] = [row.finding.verdict is Verdict.INCONCLUSIVE for row in rows["record"]]
+    palette = canvas.palette(view.configs, view.baseline)
     palette = {config: colour for config, colour in palette.items() if config in set(rows["config"])}
     marks_in_row = int(rows.groupby("position").size().max())
     ax = canvas.axes(9, 1.9 + len(labels) * canvas.row_height(labels, marks_in_row, 0.18))
@@ -83,15 +49,13 @@ def forest(analysis: Analysis, rows: pd.DataFrame, canvas: Canvas, title: str) -
             ax.errorbar(
                 100 * part["ratio"], heights, xerr=style.errors(part, "ratio", 100), fmt=marker, ms=size, color=colour
             )
-            undecided = part["verdict"] == "inconclusive"
-            ax.plot(
-                100 * part["ratio"][undecided], heights[undecided], marker, ms=size - 3, color=colours.paper(), zorder=3
-            )
+            hollow = part["is_inconclusive"]
+            ax.plot(100 * part["ratio"][hollow], heights[hollow], marker, ms=size - 3, color=colours.paper(), zorder=3)
     rows = rows.assign(height=rows["position"] + rows["config"].map(dict(zip(palette, offsets, strict=True))))
     _write_changes(
         ax, rows, each_on_its_line=canvas.has_room_for(round(len(labels) * marks_in_row / 0.75)) or marks_in_row == 1
     )
-    margin = analysis.thresholds.margin
+    margin = view.margin
     ax.axvspan(100 * (1 - margin), 100 * (1 + margin), color=colours.faint(), zorder=0)
     ax.axvline(100, color=colours.ink(), linewidth=1)
     low = 100 * min(rows["ci_low"].fillna(rows["ratio"]).min(), 1 - margin)
@@ -101,19 +65,25 @@ def forest(analysis: Analysis, rows: pd.DataFrame, canvas: Canvas, title: str) -
     ax.locator_params(axis="x", nbins=4 if canvas.ax else 7)
     ax.grid(axis="x", color=colours.faint())
     key = f"The grey band is the margin of {phrases.percent(margin)}."
-    if (rows["verdict"] == "inconclusive").any():
-        key += " Hollow points are undecided."
-    ax.set_xlabel(f"{axis_label(analysis, rows)}\n{key}")
+    if rows["is_inconclusive"].any():
+        key += " Hollow points are inconclusive."
+    ax.set_xlabel(f"{axis_label(view, rows)}\n{key}")
     canvas.label_rows(ax, labels, bold)
-    return canvas.finish(ax, title, rows, palette if marks_in_row > 1 else None, star_note(rows))
+    return canvas.finish(
+        ax, title, phrases.marks(rows["record"]), palette if marks_in_row > 1 else None, star_note(rows)
+    )
 
 
 def _write_changes(ax: Axes, rows: pd.DataFrame, each_on_its_line: bool) -> None:
-    """In a column at the right. Where there is no room for the verdicts, a row's changes share one line."""
+    """Write each change as text beside its mark.
+
+    In a column at the right. Where there is no room for the verdicts, a row's changes share one line.
+    """
     size = 8 if rows["position"].duplicated().any() else 9
     for height, same in rows.sort_values("height").groupby("height" if each_on_its_line else "position"):
-        first = same.to_dict("records")[0]
-        verdict = starred(first) if each_on_its_line and first["verdict"] != "untested" else ""
+        first = same["record"].iloc[0]
+        has_verdict = each_on_its_line and first.finding.verdict is not Verdict.UNTESTED
+        verdict = phrases.starred_verdict(first.finding) if has_verdict else ""
         ax.annotate(
             joined(*map(show_change, same["ratio"]), verdict, separator="  "),
             xy=(1, float(str(height))),
@@ -122,49 +92,54 @@ def _write_changes(ax: Axes, rows: pd.DataFrame, each_on_its_line: bool) -> None
             textcoords="offset points",
             va="center",
             fontsize=size,
-            fontweight="bold" if first["bold"] else "normal",
+            fontweight="bold" if same["bold"].iloc[0] else "normal",
         )
 
 
-def summaries(analysis: Analysis, rows: pd.DataFrame, canvas: Canvas) -> Axes:
-    """Some of `labelled_means`, with a line for each config where there are several."""
-    rows = rows.assign(section=style.places(rows, analysis.by))
+def _means_alone(view: View, rows: pd.DataFrame, canvas: Canvas) -> Axes:
+    """Means with a line for each config, where there are several."""
+    rows = rows.assign(section=frames.telling_parts(rows["place"]))
     if rows["config"].nunique() > 1:
-        suites = rows["suite"].where(rows["label"] != GEOMETRIC_MEAN).astype(object)
-        sections = [
-            joined(place, None if pd.isna(suite) else suite)
-            for place, suite in zip(rows["section"], suites, strict=True)
-        ]
-        rows = rows.assign(section=sections, label=rows["config"], bold=False)
-    return forest(analysis, rows, canvas, f"{_title(analysis, rows)}: geometric mean")
+        suites = [mean.suite if mean.name.endswith(f" of {mean.suite}") else "" for mean in rows["record"]]
+        rows = rows.assign(section=list(map(joined, rows["section"], suites)), label=rows["config"], bold=False)
+    return forest(view, rows, canvas, f"{_title(view, rows)}: geometric mean")
 
 
-def ratios(analysis: Analysis, canvas: Canvas, metric: str | None = None, summaries_only: bool = False) -> Axes:
-    parts = [] if summaries_only else [labelled_rows(analysis, metric)]
-    if analysis.summaries and not metric:
-        parts.append(labelled_means(analysis))
+def ratios(view: View, canvas: Canvas, metric: str | None = None, summaries_only: bool = False) -> Axes:
+    parts = [] if summaries_only else [frames.of_tests(view.tests, metric)]
+    if not metric and not (means := frames.of_rows(view.means)).empty:
+        parts.append(means)
     style.require_drawable(len(parts))
-    rows = canvas.of_device(pd.concat(parts, ignore_index=True), analysis.by)
+    rows = canvas.of_device(pd.concat(parts, ignore_index=True))
     if summaries_only:
-        return summaries(analysis, rows, canvas)
-    title = joined(_title(analysis, rows), metric, separator=": ")
-    return forest(analysis, rows.assign(section=style.places(rows, analysis.by)), canvas, title)
+        return _means_alone(view, rows, canvas)
+    title = joined(_title(view, rows), metric, separator=": ")
+    return forest(view, rows.assign(section=frames.telling_parts(rows["place"])), canvas, title)
 
 
-def synthetic_vs_application(analysis: Analysis, by_kind: Analysis, canvas: Canvas) -> Axes:
-    rows = labelled_rows(analysis)
-    means = labelled_means(by_kind)
-    rows = canvas.of_device(pd.concat([rows[~rows["control"]], means], ignore_index=True), analysis.by)
-    rows = rows.sort_values("kind", ascending=False, kind="stable")
-    sections = [joined(kind, place) for kind, place in zip(rows["kind"], style.places(rows, analysis.by), strict=True)]
-    return forest(analysis, rows.assign(section=sections), canvas, f"{_title(analysis, rows)}, by kind of work")
+def whole_comparison(view: View, canvas: Canvas) -> Axes:
+    """Every test where they fit, and otherwise the means."""
+    too_many = len({(row.place, row.name) for row in view.primary_tests}) > style.MOST_ROWS // 2
+    return ratios(view, canvas, summaries_only=too_many)
 
 
-def heatmap(analysis: Analysis, canvas: Canvas, test: str, config: str | None) -> Axes:
+def synthetic_vs_application(view: View, means: list[ShownRow], canvas: Canvas) -> Axes:
+    """Draw the change of synthetic tests beside that of applications.
+
+    `means` are those of each kind of work.
+    """
+    tests = frames.of_tests(view.tests)["record"]
+    every = sorted([*(row for row in tests if not row.is_control), *means], key=lambda row: row.kind, reverse=True)
+    rows = canvas.of_device(frames.of_rows(every))
+    sections = list(map(joined, (row.kind for row in rows["record"]), frames.telling_parts(rows["place"])))
+    return forest(view, rows.assign(section=sections), canvas, f"{_title(view, rows)}, by kind of work")
+
+
+def heatmap(view: View, canvas: Canvas, test: str, config: str | None) -> Axes:
     import seaborn
 
-    rows = labelled_rows(analysis)
-    shape = rows["workload"].str.extract(r"^(?P<test>.+)-q(?P<depth>\d+)t(?P<jobs>\d+)$")
+    rows = frames.of_tests(view.tests)
+    shape = rows["record"].map(lambda row: row.workload).str.extract(r"^(?P<test>.+)-q(?P<depth>\d+)t(?P<jobs>\d+)$")
     config = config or str(rows["config"].iloc[-1])
     chosen = rows.join(shape)[(shape["test"] == test) & (rows["config"] == config)]
     if chosen.empty:
@@ -172,10 +147,12 @@ def heatmap(analysis: Analysis, canvas: Canvas, test: str, config: str | None) -
             f"There is no {test} under {config}. The tests are: {listing(shape['test'].dropna()) or 'none'}; "
             f"the configs are: {listing(rows['config'])}."
         )
-    chosen, place = canvas.one_group(chosen.astype({"depth": int, "jobs": int}), analysis.by)
+    chosen, place = canvas.one_place(chosen.astype({"depth": int, "jobs": int}))
     if chosen.duplicated(["depth", "jobs"]).any():
-        raise InputError(f"{test} was run in several ways ({listing(chosen['variant'].dropna())}). Choose one first.")
-    texts = [f"{show_change(row['ratio'])}\n{starred(row)}" for row in chosen.to_dict("records")]
+        raise InputError(
+            f"{test} was run in several ways ({listing(row.name for row in chosen['record'])}). Choose one first."
+        )
+    texts = [f"{show_change(row.finding.ratio)}\n{phrases.starred_verdict(row.finding)}" for row in chosen["record"]]
     grid = chosen.assign(change=100 * (chosen["ratio"] - 1), text=texts).pivot(index="jobs", columns="depth")
     ax = canvas.axes(max(7, 2.5 + 1.3 * grid["change"].shape[1]), 2.3 + 0.7 * len(grid))
     extent = max(100 * (chosen["ratio"] - 1).abs().max(), 5)
@@ -198,4 +175,6 @@ def heatmap(analysis: Analysis, canvas: Canvas, test: str, config: str | None) -
         ax.text(column + 0.5, line + 0.5, "not run", ha="center", va="center", fontsize=9, color=colours.ink())
     ax.tick_params(axis="y", rotation=0)
     name = readable(f"{test}-q1t1").removesuffix(", Q1 T1").removesuffix("-q1t1")
-    return canvas.finish(ax, f"{name}: {config} against {analysis.baseline}{place}", chosen, note=star_note(chosen))
+    return canvas.finish(
+        ax, f"{name}: {config} against {view.baseline}{place}", phrases.marks(chosen["record"]), note=star_note(chosen)
+    )

@@ -2,6 +2,7 @@
 
 import itertools
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -21,8 +22,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import IdentityTransform, blended_transform_factory
 
 from spectrebench._compare.charts import colours, fitting
-from spectrebench._compare.view.phrases import frame_marks, group_label
-from spectrebench._model import devices
+from spectrebench._compare.view.records import Place
 from spectrebench._model.arrays import Floats
 from spectrebench._model.errors import InputError
 from spectrebench._model.words import joined, listing
@@ -58,7 +58,7 @@ class Canvas:
     order: Sequence[str] = ()
 
     def labelled(self, labels: Mapping[str, str]) -> "Canvas":
-        """For configs that are shown under these labels. `colours` may use either name."""
+        """A canvas for configs that are shown under these labels. `colours` may use either name."""
         chosen = {labels.get(config, config): colour for config, colour in (self.colours or {}).items()}
         return replace(self, colours=chosen, order=list(labels.values()))
 
@@ -66,7 +66,7 @@ class Canvas:
         return self.panels(1, width, height)[0]
 
     def panels(self, count: int, width: float, height: float) -> list[Axes]:
-        """One above the other. The user's own axes are one, however many are asked for."""
+        """Axes for some panels, one above the other. The user's own axes are one, however many are asked for."""
         if self.ax is not None:
             return [self.ax]
         size = (_NARROW_INCHES, height + 0.5) if self.narrow else (width, height)
@@ -79,7 +79,7 @@ class Canvas:
         return list(figure.subplots(count, squeeze=False)[:, 0])
 
     def recoloured(self, usual: Mapping[str, str]) -> dict[str, str]:
-        """`usual` has all that can be coloured."""
+        """The colours with the user's choices applied. `usual` has all that can be coloured."""
         chosen = self.colours or {}
         if wrong := [colour for colour in chosen.values() if not is_color_like(colour)]:
             raise InputError(f"{wrong[0]!r} is not a colour. Write it like 'tab:red' or '#d55e00'.")
@@ -98,28 +98,31 @@ class Canvas:
     def wrapped(self, text: object, width: int) -> str:
         return wrapped(text, round(0.56 * width) if self.narrow else width)
 
-    def of_device(self, frame: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
-        """The rows of the chosen device: by its name, by its model, or with its host in front."""
-        if self.device is None:
-            return frame
-        labels = pd.Series([group_label(row, by) for row in frame[list(by)].to_dict("records")], index=frame.index)
-        names = frame["device"].astype(object).fillna("") if "device" in frame else labels
-        chosen = (labels == self.device) | (names == self.device) | (names.map(devices.model_of) == self.device)
-        if "host" in frame:
-            chosen |= frame["host"].astype(object) == self.device
-        if not chosen.any():
-            raise InputError(f"There is no device {self.device!r} here. Choose from: {listing(labels)}.")
-        return frame[chosen]
+    def chosen_places(self, places: Iterable[Place]) -> list[Place]:
+        """The places that `device` names: by the drive's name or model, by the host, or by both. Without it, all."""
+        distinct = list(dict.fromkeys(places))
+        chosen = [place for place in distinct if self.device is None or place.is_called(self.device)]
+        if distinct and not chosen:
+            raise InputError(f"There is no device {self.device!r} here. Choose from: {listing(distinct)}.")
+        return chosen
 
-    def one_group(self, frame: pd.DataFrame, by: Sequence[str]) -> tuple[pd.DataFrame, str]:
-        """The rows of one group, for a chart that has room for one: the fullest that may be chosen. Also its name."""
-        frame = self.of_device(frame, by)
-        labels = pd.Series(_labels(frame, by), index=frame.index)
-        chosen = str(labels.value_counts().index[0])
-        return frame[labels == chosen], f" on {chosen}" if chosen else ""
+    def of_device(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The rows of the chosen device or host."""
+        return rows[rows["place"].isin(self.chosen_places(rows["place"]))]
+
+    def one_place(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+        """The rows of the fullest place that may be chosen, for a chart with room for one. Also ` on ` and its name."""
+        rows = self.of_device(rows)
+        ((fullest, _),) = Counter(rows["place"]).most_common(1)
+        return rows[rows["place"] == fullest], f" on {fullest}" if str(fullest) else ""
 
     def finish(
-        self, ax: Axes, title: str, data: pd.DataFrame, legend: Mapping[str, str | Artist] | None = None, note: str = ""
+        self,
+        ax: Axes,
+        title: str,
+        marks: Sequence[str],
+        legend: Mapping[str, str | Artist] | None = None,
+        note: str = "",
     ) -> Axes:
         """Add the title and the legend above the chart, and below it whatever must be said of its data."""
         panels = [ax] if self.ax else [one for one in ax.figure.axes if one.get_label() != "<colorbar>"]
@@ -128,7 +131,7 @@ class Canvas:
         cut = "intervals that reach the edge go on beyond it" if any(map(_cuts_an_interval, panels)) else ""
         last, letters = panels[-1], int(_IN_SMALL_TEXT * width)
         last.annotate(
-            wrapped(joined(*frame_marks(data), note, cut, separator="; "), letters),
+            wrapped(joined(*marks, note, cut, separator="; "), letters),
             xy=(middle, 0),
             xytext=(0, -4),
             xycoords=(ax.figure.transSubfigure, last.xaxis.label if last.axison else last.transAxes),
@@ -202,18 +205,6 @@ def wrapped(text: object, width: int = 44) -> str:
     return textwrap.fill(str(text), width, break_on_hyphens=False)
 
 
-def _labels(frame: pd.DataFrame, by: Sequence[str]) -> list[str]:
-    if not by:
-        return [""] * len(frame)
-    models = devices.short_names(frame["device"].unique()) if "device" in frame else {}
-    return [devices.shortened(group_label(row, by), models) for row in frame[list(by)].to_dict("records")]
-
-
-def places(frame: pd.DataFrame, by: Sequence[str]) -> list[str]:
-    """Each row's group, in only the columns that tell the groups apart."""
-    return _labels(frame, [column for column in by if frame[column].nunique(dropna=False) > 1])
-
-
 def slots(count: int, extent: float = 0.8) -> tuple[Floats, float]:
     """Offsets that set `count` marks side by side in one category, and the room that each has."""
     return (np.arange(count, dtype=float) - (count - 1) / 2) * extent / count, extent / count
@@ -251,7 +242,10 @@ def in_sections(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str], list[int]]
 
 
 def label_columns(ax: Axes, labels: Sequence[str], room_for: int = 0) -> None:
-    """`room_for` is how many columns it has, if more than these."""
+    """Label a chart's columns so that the labels fit.
+
+    `room_for` is how many columns it has, if more than these.
+    """
     count = max(len(labels), room_for)
     inches = fitting.inches(ax)[0] - 1.2
     characters = max(int(12 * inches / count), 1)

@@ -1,4 +1,4 @@
-"""A comparison as plain ASCII within 72 columns, for a mail or a patch's message."""
+"""A view as plain ASCII within 72 columns, for a mail or a patch's message."""
 
 import textwrap
 import unicodedata
@@ -6,23 +6,23 @@ from collections import defaultdict
 from dataclasses import replace
 
 from spectrebench import __version__
-from spectrebench._compare.findings import Findings
-from spectrebench._compare.forms import answer, overview
+from spectrebench._compare.forms import narrow
 from spectrebench._compare.view import phrases
+from spectrebench._compare.view.records import View
 from spectrebench._model.text_table import TextTable, printable
 from spectrebench._model.words import joined, listing
 
 _WIDTH, _INDENT = 72, "  "
 
 
-def mail(findings: Findings, all_metrics: bool) -> str:
-    said = answer.words(findings)
-    own, tests = overview.narrow_parts(findings, all_metrics, _WIDTH - len(_INDENT))
-    facts = [*overview.key_lines(said), *_machines(findings), _method(findings)]
+def mail(view: View, all_metrics: bool) -> str:
+    answer = view.answer
+    short, tests = narrow.short_and_full(view, all_metrics, _WIDTH - len(_INDENT))
+    facts = [*answer.key_lines, *_machines(view), _method(view)]
     parts = [
-        *(_paragraph(f"Warning: {alarm}") for alarm in said.alarms),
-        _paragraph(joined(said.headline, said.remarks_and_marks, separator=" ")),
-        *map(_table, [*own, *tests]),
+        *(_paragraph(f"Warning: {alarm}") for alarm in answer.alarms),
+        _paragraph(joined(answer.headline, *answer.remarks, separator=" ")),
+        *map(_table, [*short, *tests]),
         "\n".join(_paragraph(fact, _INDENT) for fact in facts),
     ]
     return "\n\n".join(parts)
@@ -47,8 +47,8 @@ def _table(table: TextTable) -> str:
     return textwrap.indent(_ascii(plain.narrow(_WIDTH - len(_INDENT))), _INDENT)
 
 
-def _machines(findings: Findings) -> list[str]:
-    machines = findings.sides.machines
+def _machines(view: View) -> list[str]:
+    machines = view.machines
     names = listing(
         filter(None, (joined(one.host, one.cpu, "virtual" if one.is_virtual else None) for one in machines))
     )
@@ -59,10 +59,9 @@ def _machines(findings: Findings) -> list[str]:
     return [f"Machine: {names or 'not recorded'}", f"Kernel: {listing(kernels) or 'not recorded'}"]
 
 
-def _method(findings: Findings) -> str:
-    thresholds = findings.analysis.thresholds
-    evidence = listing(phrases.evidence(line.finding) for line in findings.answer.lines)
+def _method(view: View) -> str:
+    evidence = listing(phrases.evidence(row.finding) for row in view.answer.rows)
     return (
         f"Method: spectrebench {__version__}. Changes are in speed, from geometric means (evidence: {evidence}). "
-        f"Intervals are at {phrases.percent(thresholds.confidence)}, and verdicts allow for the number of tests."
+        f"Intervals are at {phrases.percent(view.confidence)}, and verdicts allow for the number of tests."
     )

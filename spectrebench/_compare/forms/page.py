@@ -1,18 +1,18 @@
-"""A comparison as one self-contained HTML page."""
+"""A view as one self-contained HTML page."""
 
 import base64
 import hashlib
+from collections.abc import Sequence
 from importlib.resources import files
 
 import jinja2
 
 from spectrebench import __version__
 from spectrebench._compare.charts.saving import SIGNATURE
-from spectrebench._compare.findings import Findings
-from spectrebench._compare.forms import answer, causes, report_rows, tables
-from spectrebench._compare.forms import pictures as report_charts
-from spectrebench._compare.judging.precision import MORE_BOOTS
-from spectrebench._compare.view import phrases, warnings
+from spectrebench._compare.forms import marked_tables, tables
+from spectrebench._compare.forms.pictures import Picture
+from spectrebench._compare.view import phrases
+from spectrebench._compare.view.records import View
 from spectrebench._model.text_table import TextTable
 from spectrebench._model.verdicts import Basis
 from spectrebench._model.words import joined
@@ -26,9 +26,8 @@ def _beside_this(name: str) -> str:
     return files(__package__).joinpath(name).read_text(encoding="utf-8")
 
 
-def page(findings: Findings, title: str | None, is_redacted: bool = False) -> str:
-    analysis, said = findings.analysis, answer.words(findings)
-    tests, other_metrics = report_rows.of_the_tests(findings)
+def page(view: View, title: str | None, pictures: Sequence[Picture]) -> str:
+    tests, other_metrics = marked_tables.of_the_tests(view)
     script = _beside_this("report.js") if len(tests.rows) > _LONG else ""
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     return environment.from_string(_beside_this("report.html")).render(
@@ -37,60 +36,47 @@ def page(findings: Findings, title: str | None, is_redacted: bool = False) -> st
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         title=title,
-        said=said,
-        machine=_lead_machine(findings),
-        is_redacted=is_redacted,
-        answer=report_rows.of_the_answer(findings, said.table),
+        view=view,
+        marks=phrases.source_marks(view.primary_tests),
+        machine=_the_one_machine(view),
+        answer=marked_tables.of_the_answer(view),
         tests=tests,
         other_metrics=other_metrics,
-        effects=report_rows.of_the_causes(findings),
-        about_effects=joined(
-            findings.effects and causes.not_additive(findings.effects),
-            causes.next_experiment(findings.follow_up),
-            separator=" ",
-        ),
-        pictures=report_charts.pictures(analysis),
-        warnings=[warning for warning in warnings.warnings(findings) if warning not in said.alarms],
-        differences=tables.difference_tables(findings.fairness.differences, analysis.baseline),
-        advice=_advice(findings),
-        baseline=analysis.baseline,
-        confidence=phrases.percent(analysis.thresholds.confidence),
-        margin=analysis.thresholds.margin,
-        margin_text=phrases.percent(analysis.thresholds.margin),
-        bases={row.finding.basis.value for row in tests.rows},
-        machines=_machines(findings),
+        effects=marked_tables.of_the_effects(view),
+        has_interactions=any(" x " in row.factor for row in view.effects),
+        pictures=pictures,
+        differences=tables.of_differences(view),
+        detectable=_detectable(view),
+        confidence=phrases.percent(view.confidence),
+        margin=phrases.percent(view.margin),
+        bases={row.basis.value for row in tests.rows},
+        machines=[
+            TextTable(("", ""), list(machine.facts.items()), f"{machine.config} on {machine.host or 'an unnamed host'}")
+            for machine in view.machines[:_MOST_MACHINES]
+            if machine.facts
+        ],
     )
 
 
-def _lead_machine(findings: Findings) -> str:
-    """Empty where there are several."""
-    machines = findings.sides.machines
-    if len({machine.host for machine in machines}) != 1:
+def _the_one_machine(view: View) -> str:
+    """The host, CPU and kernel. Empty where there are several hosts."""
+    if len({machine.host for machine in view.machines}) != 1:
         return ""
-    kernels = {machine.kernel for machine in machines}
-    return joined(
-        machines[0].host,
-        machines[0].cpu,
-        f"kernel {kernel}" if len(kernels) == 1 and (kernel := kernels.pop()) else None,
-    )
+    first = view.machines[0]
+    has_one_kernel = first.kernel and all(machine.kernel == first.kernel for machine in view.machines)
+    return joined(first.host, first.cpu, f"kernel {first.kernel}" if has_one_kernel else "")
 
 
-def _advice(findings: Findings) -> TextTable:
-    rows = []
-    for reach in findings.reaches:
-        summary = reach.summary
-        name = phrases.without_serials(findings.analysis, joined(summary.config, summary.group.label, summary.suite))
-        noun = "hosts" if summary.finding.basis is Basis.HOSTS else "boots"
-        rows.append([name, *(f"{loss:.1%}" for loss in (reach.now, *reach.with_more)), noun])
-    header = ("summary", "now", *(f"with {count} a side" for count in MORE_BOOTS), "counting")
-    return TextTable(header, rows, "The smallest loss that would show four times in five")
-
-
-def _machines(findings: Findings) -> list[TextTable]:
-    found = []
-    for machine in findings.sides.machines[:_MOST_MACHINES]:
-        facts = {name: getattr(machine, name) for name in ("cpu", "microcode", "kernel", "cmdline", "governor")}
-        rows = [(name, str(text)) for name, text in (facts | dict(machine.flaws)).items() if text is not None]
-        if rows:
-            found.append(TextTable(("", ""), rows, f"{machine.config} on {machine.host or 'an unnamed host'}"))
-    return found
+def _detectable(view: View) -> list[TextTable]:
+    if not view.detectable:
+        return []
+    rows = [
+        [
+            joined(one.row.config, str(one.row.place), one.row.suite),
+            *(f"{loss:.1%}" for loss in (one.now, *one.with_more.values())),
+            "hosts" if one.row.basis is Basis.HOSTS else "boots",
+        ]
+        for one in view.detectable
+    ]
+    header = ("summary", "now", *(f"with {count} a side" for count in view.detectable[0].with_more), "counting")
+    return [TextTable(header, rows, "The smallest loss that would show four times in five")]

@@ -1,95 +1,189 @@
-"""A comparison's results as tables of text."""
+"""The one builder of a view's tables. A table is some of its rows under some columns."""
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
 
-from spectrebench._compare.caveats.fairness import StateDifference
-from spectrebench._compare.judging.results import GEOMETRIC_MEAN, Analysis, Result, Row, Summary
-from spectrebench._compare.sorting.groups import Group
 from spectrebench._compare.view import phrases
+from spectrebench._compare.view.records import Place, ShownRow, View
 from spectrebench._model.text_table import TextTable
 from spectrebench._model.units import show_change, show_quantity
-from spectrebench._model.verdicts import Reason
 from spectrebench._model.words import joined
-from spectrebench._stats.inference import Finding
 
-FINDING_HEADER = ("change", "interval", "p adj.", "verdict", "basis")
-MANY_TESTS_NOTE = f"* Undecided: {Reason.MANY_TESTS}."
-
-
-def verdict_cell(finding: Finding) -> str:
-    """The verdict, with a star where `MANY_TESTS_NOTE` explains it."""
-    return f"{finding.verdict}*" if finding.reason is Reason.MANY_TESTS else finding.verdict.value
+_Key = TypeVar("_Key", bound=Hashable)
+Cell = Callable[[ShownRow], str]
 
 
-def footnote(findings: Sequence[Finding]) -> str:
-    return MANY_TESTS_NOTE if any(finding.reason is Reason.MANY_TESTS for finding in findings) else ""
+class Column(NamedTuple):
+    heading: str
+    cell: Cell
 
 
-def short_header(analysis: Analysis) -> list[str]:
-    return ["change", f"{phrases.percent(analysis.thresholds.confidence)} interval", "verdict"]
+def short_name(row: ShownRow) -> str:
+    return _with_its_role(row.name, row)
 
 
-def short_cells(finding: Finding) -> list[str]:
-    return [show_change(finding.ratio), phrases.interval(finding.ci_low, finding.ci_high), verdict_cell(finding)]
+def full_title(row: ShownRow) -> str:
+    return _with_its_role(row.title, row)
 
 
-def finding_cells(finding: Finding) -> list[str]:
-    p_value = ""
-    if not math.isnan(finding.p_adjusted):
-        p_value = "<0.001" if finding.p_adjusted < 0.001 else f"{finding.p_adjusted:.3f}"
-    change, interval, verdict = short_cells(finding)
-    return [change, interval, p_value, verdict, phrases.evidence(finding)]
+def _with_its_role(name: str, row: ShownRow) -> str:
+    return joined(name, None if row.is_primary else row.metric, "[control]" if row.is_control else None, separator=" ")
 
 
-def result_tables(analysis: Analysis, all_metrics: bool) -> list[TextTable]:
-    """For each group and config, its workloads above its summaries. Pooled hosts' own tables follow."""
-    results: dict[tuple[Group, str], list[Result]] = defaultdict(list)
-    for row in analysis.rows if all_metrics else analysis.primary_rows:
-        results[row.group, row.config].append(row)
-    for summary in analysis.summaries:
-        results[summary.group, summary.config].append(summary)
-    tables = [_result_table(analysis.baseline, together) for together in results.values()]
-    return tables + (result_tables(analysis.hosts, all_metrics) if analysis.hosts else [])
+def baseline_value(row: ShownRow) -> str:
+    return show_quantity(row.values[0], row.unit, row.metric)
 
 
-def _result_table(baseline: str, results: list[Result]) -> TextTable:
-    several_summaries = sum(isinstance(result, Summary) for result in results) > 1
-    has_times = any(phrases.is_time(result) for result in results)
-    rows = []
-    for result in results:
-        if isinstance(result, Row):
-            values = (show_quantity(value, result.series.unit, result.series.metric) for value in result.values)
-            cells = [phrases.row_name(result), *values]
-        else:
-            cells = [f"{GEOMETRIC_MEAN} of {result.suite}" if several_summaries else GEOMETRIC_MEAN, "", ""]
-        cells += finding_cells(result.finding)
-        if has_times:
-            cells.append(phrases.as_time(result.finding.ratio) if phrases.is_time(result) else "")
-        rows.append(cells)
-    config = results[0].config
-    title = joined(f"{config} against {baseline}", results[0].group.label, separator=" on ")
-    if marks := phrases.marks(result for result in results if isinstance(result, Row)):
-        title += f" ({'; '.join(marks)})"
-    header = ["workload", baseline, config, *FINDING_HEADER, *(["takes"] if has_times else [])]
-    return TextTable(header, rows, title, footnote([result.finding for result in results]))
+def config_value(row: ShownRow) -> str:
+    return show_quantity(row.values[1], row.unit, row.metric)
 
 
-def difference_tables(differences: Sequence[StateDifference], baseline: str) -> list[TextTable]:
-    """What differed in the mitigation state. Groups that agree share a table."""
-    lines: dict[tuple[str, Group], list[tuple[str, ...]]] = defaultdict(list)
-    for one in differences:
+def share(row: ShownRow) -> str:
+    return "" if math.isnan(row.share[0]) else f"{row.share[0]:.0%}"
+
+
+CHANGE = Column("change", lambda row: show_change(row.finding.ratio))
+INTERVAL = Column("interval", lambda row: phrases.interval(row.finding))
+VERDICT = Column("verdict", lambda row: phrases.starred_verdict(row.finding))
+BASIS = Column("basis", lambda row: phrases.evidence(row.finding))
+WHERE = Column("where", lambda row: str(row.place))
+FACTOR = Column("factor", lambda row: row.factor)
+TEST = Column("test", short_name)
+_IN_FULL = (CHANGE, INTERVAL, Column("p adj.", lambda row: phrases.p_value(row.finding)), VERDICT, BASIS)
+_TAKES = Column("takes", lambda row: phrases.as_time(row.finding.ratio) if row.is_time else "")
+
+
+def table(rows: Sequence[ShownRow], columns: Sequence[Column], title: str = "", note: str | None = None) -> TextTable:
+    """Lay out rows as a table. By default the note explains the stars in the rows' verdicts."""
+    cells = [[column.cell(row) for column in columns] for row in rows]
+    return TextTable([column.heading for column in columns], cells, title, star_note(rows) if note is None else note)
+
+
+def star_note(rows: Iterable[ShownRow]) -> str:
+    return phrases.star_note(row.finding for row in rows)
+
+
+def grouped(rows: Iterable[ShownRow], key: Callable[[ShownRow], _Key]) -> dict[_Key, list[ShownRow]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[key(row)].append(row)
+    return groups
+
+
+def titled(subject: str, place: Place, marks: Sequence[str] = ()) -> str:
+    title = joined(subject, str(place), separator=" on ")
+    return f"{title} ({'; '.join(marks)})" if marks else title
+
+
+def figures(view: View) -> list[Column]:
+    """The three columns that every short table has."""
+    return [CHANGE, Column(f"{phrases.percent(view.confidence)} interval", INTERVAL.cell), VERDICT]
+
+
+def answer_note(view: View) -> str:
+    return joined(star_note(view.answer.rows), view.answer.table_note, separator=" ")
+
+
+def of_the_answer(view: View) -> TextTable:
+    return table(view.answer.rows, [Column("", short_name), *figures(view)], note=answer_note(view))
+
+
+class SideBySide:
+    """Tests with a line each, and a column or more for each config."""
+
+    def __init__(self, view: View, rows: Sequence[ShownRow]) -> None:
+        self._view, self.rows = view, rows
+        self._of_line = {key: {row.config: row for row in same} for key, same in grouped(rows, self._line).items()}
+        #: One row of each line, which gives its name and the baseline's value.
+        self.lines = [next(iter(same.values())) for same in self._of_line.values()]
+        present = {row.config for row in rows}
+        self.configs = [config for config in view.configs if config in present]
+        self.baseline = Column(view.baseline, baseline_value)
+
+    @staticmethod
+    def _line(row: ShownRow) -> tuple[Place, str, bool]:
+        return row.place, short_name(row), bool(row.mean_of)
+
+    def under(self, config: str, cell: Cell) -> Column:
+        """A config's own column. It is empty on a line that the config lacks."""
+
+        def of_this_config(line: ShownRow) -> str:
+            row = self._of_line[self._line(line)].get(config)
+            return cell(row) if row else ""
+
+        return Column(config, of_this_config)
+
+    def columns_of_one_config(self) -> list[Column]:
+        """The columns for one config against the baseline: both values, and the figures that any line has."""
+        filled = [column for column in figures(self._view) if any(map(column.cell, self.lines))]
+        return [self.baseline, Column(self.configs[0], config_value), *filled]
+
+
+def overview_by_place(view: View, all_metrics: bool) -> dict[Place, list[ShownRow]]:
+    """Each place's tests, and then its means."""
+    return grouped([*view.tests_to_show(all_metrics), *view.overview_means], lambda row: row.place)
+
+
+def of_all_tests(view: View, all_metrics: bool) -> TextTable:
+    """Every place and config in one wide table."""
+
+    def in_one_cell(row: ShownRow) -> str:
+        interval = INTERVAL.cell(row)
+        return joined(CHANGE.cell(row), interval and f"({interval})", VERDICT.cell(row), separator=" ")
+
+    places = overview_by_place(view, all_metrics)
+    tests = SideBySide(view, [row for rows in places.values() for row in rows])
+    if len(tests.configs) == 1:
+        columns = tests.columns_of_one_config()
+    else:
+        columns = [tests.baseline, *(tests.under(config, in_one_cell) for config in tests.configs)]
+    return table(tests.lines, [TEST, *([WHERE] if len(places) > 1 else []), *columns], note=star_note(tests.rows))
+
+
+def of_effects_on_the_means(view: View) -> list[TextTable]:
+    means = grouped((row for row in view.effects if row.mean_of), lambda row: (row.place, row.name))
+    return [
+        table(rows, [FACTOR, *figures(view)], titled(f"Each factor, on against off, in the {mean}", place))
+        for (place, mean), rows in means.items()
+    ]
+
+
+def in_detail(view: View, all_metrics: bool) -> list[TextTable]:
+    """What differed in the state, each config's tests above its means, and the factors."""
+    found = []
+    if all_metrics or not view.is_screening:
+        rows = [*view.tests, *view.means, *view.host_tests, *view.host_means]
+        rows = [row for row in rows if all_metrics or row.is_primary]
+        found += of_differences(view)
+        found += [_of_one_config(view, own) for own in grouped(rows, lambda row: (row.place, row.config)).values()]
+    for place, rows in grouped(view.effects, lambda row: row.place).items():
+        title = titled("Each factor, on against off,", place, phrases.source_marks(rows)).removesuffix(",")
+        found.append(table(rows, [FACTOR, Column("in", short_name), *_IN_FULL], title))
+    return found
+
+
+def _of_one_config(view: View, rows: list[ShownRow]) -> TextTable:
+    config = rows[0].config
+    columns = [Column("workload", short_name), Column(view.baseline, baseline_value), Column(config, config_value)]
+    columns += [*_IN_FULL, *([_TAKES] if any(row.is_time for row in rows) else [])]
+    marks = phrases.marks(row for row in rows if not row.mean_of)
+    return table(rows, columns, titled(f"{config} against {view.baseline}", rows[0].place, marks))
+
+
+def of_differences(view: View) -> list[TextTable]:
+    """What differed in the mitigation state. Places that agree share a table."""
+    lines: dict[tuple[str, Place], list[tuple[str, ...]]] = defaultdict(list)
+    for one in view.differences:
         texts = (text or "not reported" for text in (one.in_baseline, one.in_config))
-        lines[one.config, one.group].append((one.name, *texts))
+        lines[one.config, one.place].append((one.name, *texts))
     places: dict[tuple[str, tuple[tuple[str, ...], ...]], list[str]] = defaultdict(list)
-    for (config, group), rows in lines.items():
-        places[config, tuple(rows)].append(group.label)
-    groups_disagree = len(places) > len({config for config, _ in places})
-    tables = []
-    for (config, cells), labels in places.items():
-        title = "What differed in the mitigation state"
-        if groups_disagree:
-            title += f" on {'; '.join(labels)}"
-        tables.append(TextTable(("", baseline, config), cells, title))
-    return tables
+    for (config, place), rows in lines.items():
+        places[config, tuple(rows)].append(str(place))
+    places_disagree = len(places) > len({config for config, _ in places})
+    found = []
+    for (config, cells), names in places.items():
+        title = "What differed in the mitigation state" + (f" on {'; '.join(names)}" if places_disagree else "")
+        found.append(TextTable(("", view.baseline, config), cells, title))
+    return found

@@ -14,12 +14,12 @@ from spectrebench._compare.sorting.groups import Group, find_groups
 from spectrebench._compare.sorting.series import Pooling
 from spectrebench._model.arrays import Floats
 from spectrebench._model.completion import complete
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import InputError, Option
 from spectrebench._model.fixed_rate import with_latency_as_primary
 from spectrebench._model.frames import cells_at, combine, factorize, spread
 from spectrebench._model.schema import SCHEMA
 from spectrebench._model.verdicts import Reason
-from spectrebench._model.words import listing, typed
+from spectrebench._model.words import listing
 from spectrebench._model.workload_names import kind_of, natural
 from spectrebench._stats.borrowing import borrow_strength, stands_alone
 from spectrebench._stats.contrast import Weights, contrast
@@ -152,7 +152,9 @@ def _find_baseline(baseline: str, configs: dict[str, int]) -> str:
     if len(configs) == 1:
         raise InputError(
             f"{baseline} is the only config, so there is nothing to compare. Boot the other setting "
-            "(such as mitigations=off) and run again under another --config, or import its results."
+            "(such as mitigations=off) and run again under another ",
+            Option("config"),
+            ", or import its results.",
         )
     return baseline
 
@@ -249,5 +251,7 @@ def _nothing_shared(analysis: Analysis) -> InputError:
     rest = [column for column in by if column not in differing]
     return InputError(
         f"{baseline} and {others} share no {' and '.join(differing)}: {baseline} ran on {where[0]}, and "
-        f"{others} on {where[1]}. To compare them even so, pass --by {typed(','.join(rest))} (by={rest} in Python)."
+        f"{others} on {where[1]}. To compare them even so, pass ",
+        Option("by", rest),
+        ".",
     )

@@ -7,19 +7,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from spectrebench._compare.causes.design import usual_baseline
 from spectrebench._compare.judging.compare import DEFAULT_BY, prepared
 from spectrebench._compare.judging.limits import limits_of
 from spectrebench._compare.judging.results import Analysis
 from spectrebench._compare.judging.summary import geometric_means
+from spectrebench._compare.sorting.baseline import usual_baseline
 from spectrebench._compare.sorting.groups import Group, find_groups
 from spectrebench._model.errors import InputError
 from spectrebench._model.frames import factorize
-from spectrebench._model.verdicts import Basis
+from spectrebench._model.verdicts import CONFIDENCE, Basis
 from spectrebench._model.words import listing
 from spectrebench._stats.contrast import BASES, Contrast, contrast
-
-CONFIDENCE = 0.95
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,10 @@ class SeriesChoice:
 
 
 def find_levels(measurements: pd.DataFrame, metric: str | None, baseline: str | None, overall: bool = False) -> Levels:
-    """With `overall`, each config has the geometric mean of the workloads that all share."""
+    """Each config's own value of each workload.
+
+    With `overall`, each config has the geometric mean of the workloads that all share.
+    """
     frame = _one_metric(measurements, metric)
     metrics, workloads = (list(map(str, frame[column].unique())) for column in ("metric", "workload"))
     baseline = usual_baseline(frame, baseline)
@@ -76,7 +77,7 @@ def levels_for_each_unit(analysis: Analysis, most_tests: int) -> Iterator[Levels
 
 
 def series_named(measurements: pd.DataFrame, workload: str | None, baseline: str | None) -> SeriesChoice:
-    """By default the first workload."""
+    """The series of one workload, by default the first."""
     frame = prepared(measurements)
     frame = frame[frame["primary"].astype(bool) & (frame["value"] > 0)].reset_index(drop=True)
     if frame.empty:
@@ -101,7 +102,7 @@ def _one_metric(measurements: pd.DataFrame, metric: str | None) -> pd.DataFrame:
 
 
 def _levels(frame: pd.DataFrame, overall: bool, baseline: str | None) -> list[Level]:
-    """One for each group, config and workload; or with `overall`, the geometric mean of those that all share."""
+    """A level for each group, config and workload; or with `overall`, the geometric mean of those that all share."""
     names = factorize(frame, "config")[1]
     found: list[Level] = []
     for group in find_groups(frame, DEFAULT_BY):

@@ -9,6 +9,7 @@ import pandas as pd
 from spectrebench._compare.judging.results import Analysis, Result, Row, Summary
 from spectrebench._compare.sorting.groups import Group
 from spectrebench._model.errors import InputError
+from spectrebench._model.verdicts import Basis
 from spectrebench._stats import power as power_analysis
 from spectrebench._stats.panel import Panel, moments
 
@@ -78,6 +79,7 @@ class SampleSize:
 
     units: int
     loss: float
+    #: How long so many blocks take at the pace that was measured. NaN where no pace was.
     seconds: float
     #: Whether that loss is the change that was seen, rather than the margin.
     is_as_seen: bool
@@ -91,9 +93,18 @@ def sample_size(analysis: Analysis, result: Result) -> SampleSize:
     precision, in_hand = advise(analysis, result, effect=max(seen, margin)), power_analysis.units_in_hand(estimate)
     if precision.needed <= MOST_ADVISED:
         units = max(precision.needed, math.floor(in_hand) + 1)
-        return SampleSize(units, max(seen, margin), precision.seconds * units / precision.needed, seen > margin, False)
+        return SampleSize(units, max(seen, margin), units * _seconds_a_block(result), seen > margin, False)
     units = min(max(_AFFORDABLE, 2 * round(in_hand)), 10 * MOST_ADVISED)
     return SampleSize(units, _loss_shown_by(precision, units), math.nan, False, True)
+
+
+def _seconds_a_block(result: Result) -> float:
+    """The usual time from one block's start to the next, which holds its boots and all its other tests and configs."""
+    starts: dict[object, float] = {}
+    for sample, began in zip(result.group.samples, result.group.began.tolist(), strict=True):
+        starts[sample.block] = min(began, starts.get(sample.block, math.inf))
+    gaps = np.diff(sorted(starts.values()))
+    return float(np.median(gaps)) if result.finding.basis is Basis.BLOCKS and len(gaps) and gaps.all() else math.nan
 
 
 @dataclass(frozen=True)

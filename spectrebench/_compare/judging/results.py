@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,6 @@ import pandas as pd
 from spectrebench._compare.sorting.groups import Group
 from spectrebench._compare.sorting.series import Series
 from spectrebench._compare.sorting.states import are_the_same
-from spectrebench._model.devices import short_names
-from spectrebench._model.frames import factorize
 from spectrebench._model.verdicts import Basis
 from spectrebench._model.words import joined
 from spectrebench._stats.inference import Finding, Thresholds
@@ -23,7 +20,7 @@ from spectrebench._stats.panel import known
 GEOMETRIC_MEAN = "geometric mean"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Row:
     """One metric of one workload, under one config against the baseline."""
 
@@ -92,11 +89,6 @@ class Summary:
 Result = Row | Summary
 
 
-def _by_loss(result: Result) -> tuple[bool, float]:
-    ratio = result.finding.ratio
-    return not result.finding.verdict.is_loss, math.inf if math.isnan(ratio) else ratio
-
-
 @dataclass(frozen=True, eq=False)
 class Analysis:
     """Every config against the baseline."""
@@ -115,11 +107,6 @@ class Analysis:
     #: The columns and parameters that are meant to differ between configs.
     vary: frozenset[str] = frozenset()
 
-    @cached_property
-    def drive_models(self) -> dict[str, str]:
-        """For headlines: a name without the serial number, for each device that seems to have one."""
-        return short_names(factorize(self.frame, "device")[1])
-
     @property
     def primary_rows(self) -> list[Row]:
         return [row for row in self.rows if row.series.primary]
@@ -130,15 +117,8 @@ class Analysis:
         return [*self.summaries, *self.primary_rows]
 
     @property
-    def largest_loss(self) -> Summary:
-        """The summary that loses most, among those that are known to lose if there are any."""
-        return min(self.summaries, key=_by_loss)
-
-    @property
-    def worst_row(self) -> Row | None:
-        """The same among the primary rows that have more than one value on a side."""
-        tested = (row for row in self.primary_rows if row.finding.basis is not Basis.SINGLE and row.finding.ratio > 0)
-        return min(tested, key=_by_loss, default=None)
+    def has_kexec_leftovers(self) -> bool:
+        return any(group.leftovers for group in self.groups)
 
     @property
     def is_settled(self) -> bool:

@@ -1,6 +1,8 @@
 """The public charts and tables that take a comparison."""
 
+import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -10,9 +12,20 @@ from spectrebench._compare.causes.shares import find_shares
 from spectrebench._compare.charts import causes, entries, grouped_bars, tables
 from spectrebench._compare.charts import relative as relative_charts
 from spectrebench._compare.charts.style import Canvas
-from spectrebench._compare.comparison import Comparison, analysis_of, labels_of
+from spectrebench._compare.comparison import Comparison, analysis_of, names_of, view_of
 from spectrebench._compare.judging.compare import regroup
-from spectrebench._compare.view.labels import Labels
+from spectrebench._compare.view.rows import RowMaker
+
+
+def _canvas(
+    result: Comparison, ax: Axes | None, title: str | None, colours: Mapping[str, str] | None, device: str | None
+) -> Canvas:
+    return Canvas(ax, title, colours, device).labelled(names_of(result).labels.configs)
+
+
+def _rows_by(result: Comparison, *columns: str) -> RowMaker:
+    """The rows of the same comparison for each value of some columns."""
+    return RowMaker(regroup(analysis_of(result), columns), names_of(result))
 
 
 def ratios(
@@ -96,10 +109,8 @@ def relative(
     >>> result = sb.compare(sb.load(sb.articles.example_store(), suite="cdm6"), "nopti+noretpoline")
     >>> ax = sb.plots.relative(result, by="device")
     """
-    analysis = analysis_of(result)
-    regrouped = analysis if by is None else regroup(analysis, [by, "device"] if device else [by])
-    labels, canvas = labels_of(result), Canvas(ax, title, colours, device).labelled(labels_of(result).configs)
-    return grouped_bars.relative(labels.on(analysis), canvas, by, labels.on(regrouped), floor)
+    means = [] if by is None else _rows_by(result, by, *(["device"] if device else [])).means()
+    return grouped_bars.relative(view_of(result), _canvas(result, ax, title, colours, device), floor, by, means)
 
 
 def synthetic_vs_application(
@@ -134,11 +145,12 @@ def synthetic_vs_application(
     --------
     >>> ax = sb.plots.synthetic_vs_application(sb.compare(sb.articles.load("computerbase"), "unpatched"))
     """
-    analysis = analysis_of(result)
-    by_kind = regroup(analysis, [*analysis.by, "kind"])
-    labels = Labels(labels_of(result).configs)  # a test's kind is read from its stored name
-    canvas = Canvas(ax, title, colours, device).labelled(labels_of(result).configs)
-    return relative_charts.synthetic_vs_application(labels.on(analysis), labels.on(by_kind), canvas)
+    added = [] if "kind" in result.by else ["kind"]
+    means = [
+        replace(mean, kind=mean.place.part("kind"), place=mean.place.without(*added))
+        for mean in _rows_by(result, *result.by, "kind").means()
+    ]
+    return relative_charts.synthetic_vs_application(view_of(result), means, _canvas(result, ax, title, colours, device))
 
 
 def heatmap(
@@ -177,7 +189,9 @@ def heatmap(
     >>> result = sb.compare(sb.load(sb.articles.example_store(), suite="cdm6"), "nopti+noretpoline")
     >>> ax = sb.plots.heatmap(result)
     """
-    return relative_charts.heatmap(analysis_of(result), Canvas(ax, title, device=device), test, config)
+    return relative_charts.heatmap(
+        view_of(result), Canvas(ax, title, device=device), test, config and names_of(result).config(config)
+    )
 
 
 def shares(
@@ -221,7 +235,8 @@ def shares(
     """
     analysis = analysis_of(result)
     costs = find_shares(analysis, find_design(analysis, factors))
-    return causes.shares(analysis, costs, workload, Canvas(ax, title, colours, device))
+    rows = RowMaker(analysis, names_of(result)).effects((share.cost for share in costs), costs)
+    return causes.shares(view_of(result), rows, workload, Canvas(ax, title, colours, device))
 
 
 def interaction(
@@ -263,8 +278,8 @@ def interaction(
     >>> result = sb.compare(sb.load(sb.articles.example_store(), suite="cdm6"), "nopti+noretpoline")
     >>> ax = sb.plots.interaction(result)
     """
-    analysis = analysis_of(result)
-    return causes.interaction(analysis, factor_levels(analysis, factors), workload, Canvas(ax, title, colours, device))
+    levels = {names_of(result).config(name): own for name, own in factor_levels(analysis_of(result), factors).items()}
+    return causes.interaction(view_of(result), levels, workload, Canvas(ax, title, colours, device))
 
 
 def entry_rate(
@@ -302,7 +317,9 @@ def entry_rate(
     --------
     >>> ax = sb.plots.entry_rate(sb.compare(sb.articles.example_store(), "nopti+noretpoline"))
     """
-    return entries.entry_rate(analysis_of(result), config, Canvas(ax, title, colours, device))
+    return entries.entry_rate(
+        view_of(result), config and names_of(result).config(config), _canvas(result, ax, title, colours, device)
+    )
 
 
 def before_after(result: Comparison) -> pd.DataFrame:
@@ -323,7 +340,7 @@ def before_after(result: Comparison) -> pd.DataFrame:
     >>> sb.plots.before_after(sb.compare(sb.articles.load("akiba"), "unpatched"))["change"].tolist()
     ['-21.9%']
     """
-    return tables.before_after(labels_of(result).on(analysis_of(result)))
+    return tables.before_after(view_of(result))
 
 
 def largest_drop(result: Comparison, by: str = "device") -> pd.DataFrame:
@@ -347,4 +364,7 @@ def largest_drop(result: Comparison, by: str = "device") -> pd.DataFrame:
     >>> sb.plots.largest_drop(result, by="interface").columns.tolist()
     ['NVMe', 'SATA']
     """
-    return tables.largest_drop(regroup(analysis_of(result), [by, "kind"]), by)
+    rows = _rows_by(result, by, "kind")
+    ratios = [(summary.worst_device[1], summary.finding.ratio) for summary in rows.summaries()]
+    worst = [overall if math.isnan(of_a_drive) else of_a_drive for of_a_drive, overall in ratios]
+    return tables.largest_drop(view_of(result), rows.means(), worst, by)

@@ -7,7 +7,15 @@ from matplotlib.axes import Axes
 
 from spectrebench._compare.charts import absolute
 from spectrebench._compare.charts.style import Canvas
+from spectrebench._compare.judging.compare import DEFAULT_BY
 from spectrebench._compare.judging.levels import find_levels, series_named
+from spectrebench._compare.view.names import Names
+from spectrebench._compare.view.records import ShownValues
+from spectrebench._compare.view.values import shown_boots, shown_values
+
+
+def _values(measurements: pd.DataFrame, metric: str | None, baseline: str | None, overall: bool = False) -> ShownValues:
+    return shown_values(find_levels(measurements, metric, baseline, overall), Names(measurements))
 
 
 def bars(
@@ -49,7 +57,7 @@ def bars(
     --------
     >>> ax = sb.plots.bars(sb.articles.load("computerbase"), metric="throughput")
     """
-    return absolute.bars(find_levels(measurements, metric, baseline), Canvas(ax, title, colours, device))
+    return absolute.bars(_values(measurements, metric, baseline), Canvas(ax, title, colours, device))
 
 
 def geomeans(
@@ -91,9 +99,7 @@ def geomeans(
     --------
     >>> ax = sb.plots.geomeans(sb.articles.load("computerbase"), metric="duration")
     """
-    return absolute.geomeans(
-        find_levels(measurements, metric, baseline, overall=True), Canvas(ax, title, colours, device)
-    )
+    return absolute.geomeans(_values(measurements, metric, baseline, overall=True), Canvas(ax, title, colours, device))
 
 
 def diskmark(
@@ -132,7 +138,7 @@ def diskmark(
     --------
     >>> ax = sb.plots.diskmark(sb.articles.load("computerbase"))
     """
-    return absolute.diskmark(find_levels(measurements, "throughput", baseline), Canvas(ax, title, colours, device))
+    return absolute.diskmark(_values(measurements, "throughput", baseline), Canvas(ax, title, colours, device))
 
 
 def boots(
@@ -174,4 +180,9 @@ def boots(
     --------
     >>> ax = sb.plots.boots(sb.load(sb.articles.example_store(), suite="cdm6"), "randread-4k-q1t1")
     """
-    return absolute.boots(series_named(measurements, workload, baseline), Canvas(ax, title, colours, device))
+    choice, names = series_named(measurements, workload, baseline), Names(measurements)
+    canvas = Canvas(ax, title, colours, device)
+    places = canvas.chosen_places(names.place(group, DEFAULT_BY) for group, _ in choice.found)
+    allowed = [(group, index) for group, index in choice.found if names.place(group, DEFAULT_BY) in places]
+    group, index = max(allowed, key=lambda pair: pair[0].panel.count[pair[1]].sum())
+    return absolute.boots(shown_boots(group, index, choice.baseline, names), canvas)

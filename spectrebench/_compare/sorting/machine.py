@@ -1,11 +1,11 @@
 """The machine that some measurements were made on, as a state again."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from spectrebench._compare.sorting.groups import Group
 from spectrebench._model.frames import distinct
-from spectrebench._model.schema import from_json
-from spectrebench._system.state import Cpu, State, Vulnerabilities
+from spectrebench._system.state import Cpu, State, StoredState, Vulnerabilities
 from spectrebench._system.status import Vulnerability
 
 
@@ -30,16 +30,20 @@ def recorded_states(group: Group) -> dict[str, State]:
 
 
 def _state(row: _Columns) -> State:
-    switches = from_json(row.switches)
+    state = state_of(StoredState(row.vulnerabilities, row.cpu_flags, row.switches, row.microcode))
+    cpu = replace(state.cpu, model=row.cpu)
+    return replace(state, cpu=cpu, kernel=row.kernel, cmdline=row.cmdline, host=row.host, emulated=bool(row.emulated))
+
+
+def state_of(stored: StoredState) -> State:
+    """The stored columns that say which mitigations ran, as a state."""
+    facts = stored.facts
+    lines = StoredState(stored.vulnerabilities, None, None, None).facts
     return State(
-        cpu=Cpu(model=row.cpu, microcode=row.microcode, flags=tuple((row.cpu_flags or "").split())),
-        vulnerabilities=Vulnerabilities(
-            (name, Vulnerability.from_text(str(text))) for name, text in from_json(row.vulnerabilities).items()
-        ),
-        kernel=row.kernel,
-        cmdline=row.cmdline,
-        host=row.host,
-        smt={"on": True, "off": False}.get(switches.get("smt", "")),
-        emulated=bool(row.emulated),
-        process={name.removeprefix("process "): text for name, text in switches.items() if name.startswith("process ")},
+        cpu=Cpu(microcode=stored.microcode, flags=tuple(str(stored.cpu_flags or "").split())),
+        vulnerabilities=Vulnerabilities((name, Vulnerability.from_text(str(text))) for name, text in lines.items()),
+        smt={"on": True, "off": False}.get(facts.get("smt") or ""),
+        process={
+            name.removeprefix("process "): str(text) for name, text in facts.items() if name.startswith("process ")
+        },
     )

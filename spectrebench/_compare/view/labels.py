@@ -2,31 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TypeVar
 
-from spectrebench._compare.answer.work_results import WorkResult
-from spectrebench._compare.findings import Findings
-from spectrebench._compare.forms.renaming import renamed
-from spectrebench._compare.judging.levels import Levels
-from spectrebench._compare.judging.results import Analysis, Row
+from spectrebench._compare.judging.results import Analysis
 from spectrebench._model.errors import InputError
 from spectrebench._model.words import as_list, listing
 
 #: Each name with its text, as a dictionary or as `NAME=TEXT`.
 Given = Mapping[str, str] | str | Iterable[str] | None
-_Records = TypeVar("_Records", Analysis, Findings, Levels)
-_CONFIG_FIELDS = (
-    "config",
-    "configs",
-    "config_names",
-    "baseline",
-    "measured_under",
-    "lacking_under",
-    "earlier",
-    "later",
-)
-#: The fields of results that name tests.
-TEST_FIELDS = ("workload", "workloads", "left_out", "label", "steps")
 
 
 @dataclass(frozen=True)
@@ -51,43 +33,20 @@ class Labels:
                 raise InputError(f"The label {wrong[0]!r} is empty, or would name two things. Give each its own.")
         return cls(*({name: str(pairs[name]).strip() for name in pairs if name in names} for names in (configs, tests)))
 
-    def on(self, records: _Records) -> _Records:
-        """A copy to show. What has a label comes first, in the order of the labels."""
-        if not (self.configs or self.tests):
-            return records
-        shown = renamed(records.finished() if isinstance(records, Findings) else records, self._text)
-        self._put_in_order(shown)
-        return shown  # type: ignore[return-value]
+    def test(self, name: str) -> str:
+        """A test's label. Its variant, in brackets, stays as it is."""
+        stored = self._labelled_test(name)
+        return name if stored is None else self.tests[stored] + name.removeprefix(stored)
 
-    def _text(self, field: str, text: str) -> str:
-        if field in _CONFIG_FIELDS:
-            return self.configs.get(text, text)
-        if field in TEST_FIELDS:
-            name = next((name for name in self.tests if text == name or text.startswith(f"{name} (")), None)
-            return text if name is None else self.tests[name] + text.removeprefix(name)
-        return text
+    def rank_of_config(self, name: str) -> int:
+        """What has a label comes first, in the order of the labels."""
+        return _rank(name, list(self.configs))
 
-    def _put_in_order(self, shown: Analysis | Findings | Levels) -> None:
-        configs, tests = list(self.configs.values()), list(self.tests.values())
+    def rank_of_test(self, name: str) -> int:
+        return _rank(self._labelled_test(name), list(self.tests))
 
-        def of_row(row: Row) -> tuple[int, int]:
-            return _rank(row.config, configs), _rank(row.series.workload, tests)
-
-        def of_line(line: WorkResult) -> tuple[int, int]:
-            return _rank(line.config, configs), of_row(line.rows[0])[1] if len(line.rows) == 1 else len(tests)
-
-        if isinstance(shown, Findings):
-            self._put_in_order(shown.analysis)
-            shown.answer.lines.sort(key=lambda line: (not line.work.is_application, of_line(line)))
-            shown.sides.meanings.sort(key=lambda meaning: _rank(meaning.config, configs))
-        elif isinstance(shown, Levels):
-            shown.workloads.sort(key=lambda name: _rank(name, tests))
-        else:
-            places = {group: position for position, group in enumerate(shown.groups)}
-            shown.rows.sort(key=lambda row: (places[row.group], of_row(row)))
-            shown.summaries.sort(key=lambda summary: (places[summary.group], _rank(summary.config, configs)))
-            for name in sorted(shown.configs, key=lambda name: _rank(name, configs)):
-                shown.configs[name] = shown.configs.pop(name)
+    def _labelled_test(self, name: str) -> str | None:
+        return next((stored for stored in self.tests if name == stored or name.startswith(f"{stored} (")), None)
 
 
 def _rank(name: str | None, order: list[str]) -> int:

@@ -1,30 +1,59 @@
-"""The small pieces that sentences, tables and charts share."""
+"""The small pieces of text that sentences, tables and charts share."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable
+from typing import Protocol
 
-import pandas as pd
-
-from spectrebench._compare.judging.results import Analysis, Provenance, Result, Row
-from spectrebench._model.devices import shortened
 from spectrebench._model.units import show_change
-from spectrebench._model.verdicts import Basis
-from spectrebench._model.words import joined, listing, typed
+from spectrebench._model.verdicts import Basis, Reason
+from spectrebench._model.words import joined, listing
 from spectrebench._stats.inference import Finding
 
 EMULATED = "emulated, not hardware"
+STAR_NOTE = f"* Inconclusive: {Reason.MANY_TESTS}."
+
+
+class _HasSource(Protocol):
+    @property
+    def emulated(self) -> bool: ...
+    @property
+    def origin(self) -> str | None: ...
+
+
+class _HasBasis(_HasSource, Protocol):
+    @property
+    def basis(self) -> Basis: ...
 
 
 def percent(fraction: float) -> str:
-    """A setting such as a margin: `2%`."""
+    """A setting, such as a margin, in per cent: `2%`."""
     return f"{fraction * 100:g}%"
 
 
-def interval(low: float, high: float) -> str:
-    """Two ratios as changes: `-12.0% to -8.0%`."""
-    if math.isnan(low):
-        return ""
+def interval(finding: Finding) -> str:
+    """A finding's interval as two changes: `-12.0% to -8.0%`. Empty where it has none."""
+    return "" if math.isnan(finding.ci_low) else span(finding.ci_low, finding.ci_high)
+
+
+def span(low: float, high: float) -> str:
+    """Two ratios as changes."""
     return f"{show_change(low)} to {show_change(high) if high < 100 else 'over 100x'}"
+
+
+def p_value(finding: Finding) -> str:
+    """The adjusted p-value. Empty where there was no test."""
+    if math.isnan(finding.p_adjusted):
+        return ""
+    return "<0.001" if finding.p_adjusted < 0.001 else f"{finding.p_adjusted:.3f}"
+
+
+def starred_verdict(finding: Finding) -> str:
+    """The verdict, with a star where `STAR_NOTE` explains it."""
+    return f"{finding.verdict}*" if finding.reason is Reason.MANY_TESTS else finding.verdict.value
+
+
+def star_note(findings: Iterable[Finding]) -> str:
+    return STAR_NOTE if any(finding.reason is Reason.MANY_TESTS for finding in findings) else ""
 
 
 def evidence(finding: Finding) -> str:
@@ -38,20 +67,15 @@ def evidence(finding: Finding) -> str:
 
 
 def reason(finding: Finding) -> str | None:
-    """Why it has no verdict or no firm one, with what differs between its sides."""
+    """Why a finding has no verdict or no firm one, with what differs between its sides."""
     if finding.reason is None:
         return None
     differing = finding.estimate.differing
     return f"{finding.reason} ({listing(differing)})" if differing else finding.reason.value
 
 
-def how_to_vary(finding: Finding) -> str:
-    names = typed(",".join(finding.estimate.differing))
-    return f"Measure both sides alike, or if that difference is the point, pass --vary {names} (vary= in Python)"
-
-
 def as_time(ratio: float) -> str:
-    """What a ratio of performance means for a time. It follows the word "takes"."""
+    """What a ratio of speed means for a time. It follows the word "takes"."""
     if math.isnan(ratio):
         return ""
     factor = 1 / max(ratio, 1e-9)
@@ -62,59 +86,24 @@ def as_time(ratio: float) -> str:
     return f"{factor - 1:.1%} longer" if factor >= 1 else f"{1 - factor:.1%} less time"
 
 
-def is_time(result: Result) -> bool:
-    rows = [result] if isinstance(result, Row) else result.rows
-    return all(row.series.unit == "s" and not row.series.higher_is_better for row in rows)
-
-
-def row_name(row: Row) -> str:
-    name = row.label if row.series.primary else f"{row.label} {row.series.metric}"
-    return f"{name} [control]" if row.series.control else name
-
-
-def named_change(row: Row) -> str:
-    """`read, at -12.0%`."""
-    return f"{row.label}, at {show_change(row.finding.ratio)}"
-
-
-def _marks(emulated: bool, origins: str, bases: set[str]) -> list[str]:
+def source_marks(rows: Iterable[_HasSource]) -> list[str]:
+    """Where some figures come from, if not from hardware that was measured."""
+    sources = {(row.emulated, row.origin) for row in rows}
+    origins = joined(*(origin for _, origin in sources))
     wordings = {
-        EMULATED: emulated,
+        EMULATED: any(emulated for emulated, _ in sources),
         "published figures": "published" in origins,
         "simulated data": "simulated" in origins,
-        "provisional: boot-to-boot variation left out": Basis.REPEATS in bases,
-        "single values: no interval": Basis.SINGLE in bases,
     }
     return [text for text, applies in wordings.items() if applies]
 
 
-def source_marks(results: Iterable[Result], bases: set[str] | None = None) -> list[str]:
-    """Where these results come from, if not from hardware that was measured."""
-    sources = {Provenance.of(result.group, result.members) for result in results}
-    emulated = any(source.emulated for source in sources)
-    return _marks(emulated, joined(*(source.origin for source in sources)), bases or set())
-
-
-def marks(results: Iterable[Result]) -> list[str]:
-    """What must be said wherever these results are shown."""
-    results = list(results)
-    return source_marks(results, {result.finding.basis for result in results})
-
-
-def frame_marks(frame: pd.DataFrame) -> list[str]:
-    """The same as `marks`, for a public frame of results or measurements."""
-
-    def cells(column: str) -> set[str]:
-        return set(map(str, frame[column].unique())) if column in frame else set()
-
-    return _marks("True" in cells("emulated"), joined(*cells("origin")), cells("basis"))
-
-
-def group_label(row: Mapping[Hashable, object], by: Sequence[str]) -> str:
-    """The host and device of a public frame's row."""
-    return joined(*(row[column] for column in by if pd.notna(row[column])))
-
-
-def without_serials(analysis: Analysis, text: str) -> str:
-    """`text` with each drive named by its model."""
-    return shortened(text, analysis.drive_models)
+def marks(rows: Iterable[_HasBasis]) -> list[str]:
+    """What must be said wherever some figures are shown: their source, and any weakness of their evidence."""
+    rows = list(rows)
+    weaknesses = {
+        Basis.REPEATS: "provisional: boot-to-boot variation left out",
+        Basis.SINGLE: "single values: no interval",
+    }
+    bases = {row.basis for row in rows}
+    return [*source_marks(rows), *(text for basis, text in weaknesses.items() if basis in bases)]

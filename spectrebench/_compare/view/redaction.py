@@ -1,4 +1,4 @@
-"""Finished results without what identifies a machine: host names, serial numbers and the command line."""
+"""Texts without what identifies a machine: host names, serial numbers and the command line."""
 
 import re
 from collections import defaultdict
@@ -6,16 +6,12 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from spectrebench._compare.view.labels import TEST_FIELDS
 from spectrebench._compare.view.titles import readable
 from spectrebench._model.devices import may_be_a_serial, model_of
 from spectrebench._model.frames import factorize
 from spectrebench._system.cmdline_masking import is_a_mitigation, is_tuning
 
 _SAFE_DEVICES = ("RAM disk", "virtual disk")
-# These hold only our own words, which the presentation reads.
-_KEPT_FIELDS = ("metric", "metrics", "unit", "origin", "tool", "by", "column")
-_LEFT_OUT = "its message is left out of a redacted report"
 # A name of letters alone that is shorter than this is likely to be part of other words.
 _SHORTEST_ANYWHERE = 6
 
@@ -32,15 +28,16 @@ class Redactor:
         self._shown: dict[str, str] = {}
         self._owners: dict[str, list[str]] = defaultdict(list)
 
-    def __call__(self, field: str, text: str) -> str:
-        if field in _KEPT_FIELDS or (field in TEST_FIELDS and self._only_sounds_like_a_host(text)):
-            return text
-        if field == "first_error":
-            return _LEFT_OUT
-        if field == "boot_words" and not (is_a_mitigation(text) or is_tuning(text)):
-            return "[a boot parameter]"
-        if field == "cmdline":
-            return " ".join(filter(is_a_mitigation, text.split())) or "no mitigation parameters"
+    def test(self, name: str) -> str:
+        return name if self._only_sounds_like_a_host(name) else self.text(name)
+
+    def boot_word(self, word: str) -> str:
+        return self.text(word) if is_a_mitigation(word) or is_tuning(word) else "[a boot parameter]"
+
+    def cmdline(self, text: str) -> str:
+        return " ".join(filter(is_a_mitigation, text.split())) or "no mitigation parameters"
+
+    def text(self, text: str) -> str:
         if text not in self._shown:
             clean = self._whole.get(text) or self._secrets.sub(self._substitute, text)
             self._owners[clean].append(text)

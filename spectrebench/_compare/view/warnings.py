@@ -1,33 +1,14 @@
 """A comparison's caveats as sentences. Each gives what was seen, and where it can, a cause or a remedy."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from spectrebench._compare.caveats.collecting import (
-    Caveat,
-    ControlMoved,
-    FailedWorkload,
-    HiddenCost,
-    IncompleteSummary,
-    MeasuredApart,
-    MissingValues,
-    NotCompared,
-    NoTest,
-    ValuesOutsideBasis,
-)
-from spectrebench._compare.caveats.fairness import (
-    Confounder,
-    MethodCorrected,
-    MixedConditions,
-    Note,
-    SameState,
-    SeveralStates,
-)
-from spectrebench._compare.caveats.noise import CoarseTimer, WildRepeats
+from spectrebench._compare.caveats import collecting, fairness, noise
+from spectrebench._compare.caveats.collecting import VOIDING, Caveat
 from spectrebench._compare.findings import Findings
 from spectrebench._compare.judging.results import Analysis
 from spectrebench._compare.sorting.groups import Group
-from spectrebench._compare.view.phrases import without_serials
+from spectrebench._compare.view.names import Names
 from spectrebench._model.labels import UNREADABLE
 from spectrebench._model.units import show_change, show_duration, show_quantity
 from spectrebench._model.verdicts import Basis
@@ -42,54 +23,52 @@ _COLUMN_NAMES = {
 }
 
 
-def warnings(findings: Findings) -> list[str]:
-    """Every caveat once, with the groups that it holds for unless that is all of them."""
-    analysis, voiding = findings.analysis, voiding_warnings(findings)
-    others = [text for text in _located(analysis, findings.caveats) if text not in voiding]
-    return [*_about_the_whole(findings), *voiding, *others]
+def alarms(findings: Findings, names: Names) -> list[str]:
+    """The warnings by which a difference may not be the mitigations' at all. They come before the answer."""
+    voiding = [(group, caveat) for group, caveat in findings.caveats if isinstance(caveat, VOIDING)]
+    return [*_about_kexec(findings.analysis, names), *_located(findings.analysis, voiding, names)]
 
 
-def kexec_warnings(analysis: Analysis) -> Iterator[str]:
-    """These stand in the result's first lines."""
-    names = {code: name for name, code in analysis.configs.items()}
+def other_warnings(findings: Findings, names: Names) -> list[str]:
+    others = [(group, caveat) for group, caveat in findings.caveats if not isinstance(caveat, VOIDING)]
+    return [*_about_the_whole(findings), *_located(findings.analysis, others, names)]
+
+
+def _about_kexec(analysis: Analysis, names: Names) -> Iterator[str]:
     configs: dict[str, list[str]] = defaultdict(list)
     for group in analysis.groups:
         for code, leftovers in group.leftovers.items():
             for leftover in sorted(leftovers):
-                configs[leftover].append(names[code])
+                configs[leftover].append(group.config_names[code])
     for leftover, under in configs.items():
         if leftover == UNREADABLE:
             yield (
-                f"kexec may have left IBRS on under {listing(under)}, and the CPU's registers could not be read to "
-                'check. So this verdict is provisional, and the cost may be larger. Use method = "grub".'
+                f"kexec may have left IBRS on under {names.configs(under)}, and the CPU's registers could not be read "
+                'to check. So this verdict is provisional, and the cost may be larger. Use method = "grub".'
             )
         else:
             yield (
-                f"kexec left {leftover} on under {listing(under)}, although sysfs says that it is off. So this "
+                f"kexec left {leftover} on under {names.configs(under)}, although sysfs says that it is off. So this "
                 'verdict is provisional, and the cost is probably larger. Use method = "grub".'
             )
 
 
-def voiding_warnings(findings: Findings) -> list[str]:
-    return _located(findings.analysis, findings.voiding)
-
-
-def _located(analysis: Analysis, found: list[tuple[Group, Caveat]]) -> list[str]:
+def _located(analysis: Analysis, found: Iterable[tuple[Group, Caveat]], names: Names) -> list[str]:
+    """Every caveat once, with the groups that it holds for unless that is all of them."""
     places: dict[str, dict[Group, str]] = defaultdict(dict)
     for group, caveat in found:
-        places[_words(caveat, analysis.baseline)][group] = group.label or "unnamed"
-    texts = (
+        places[_words(caveat, names.config(analysis.baseline), names)][group] = names.where(group) or "unnamed"
+    return [
         text if len(labels) >= len(analysis.groups) else f"{text} ({listing(labels.values(), 3)})"
         for text, labels in places.items()
-    )
-    return [without_serials(analysis, text) for text in texts]
+    ]
 
 
 def _about_the_whole(findings: Findings) -> Iterator[str]:
     analysis, is_screening = findings.analysis, findings.is_screening
     bases = {result.finding.basis for result in analysis.headline_results}
     if is_screening:
-        yield "Each config has one boot, so its own row is provisional. The effects, fitted across all, are firm."
+        yield "Each config has one boot, so its own row is provisional. The effects are fitted across all the boots."
     elif Basis.REPEATS in bases:
         yield (
             "Provisional: results on the basis 'repeats' leave out boot-to-boot variation, which is often the "
@@ -97,8 +76,11 @@ def _about_the_whole(findings: Findings) -> Iterator[str]:
         )
     if Basis.SINGLE in bases and not is_screening:
         yield "Results on the basis 'single' have one value on a side: a ratio, with no interval or test."
-    already_noted = any(isinstance(one, Note) and "Emulated" in one.text for _, one in findings.caveats)
-    if any(row.series.emulated for row in analysis.rows) and not already_noted:
+    emulated = {row.group for row in analysis.rows if row.series.emulated}
+    # Our own guests store a note that says so.
+    if emulated - {
+        group for group, caveat in findings.caveats if isinstance(caveat, fairness.Note) and caveat.is_of_emulation
+    }:
         yield "Emulated: these figures prove the method and say nothing about hardware."
     if (share := min(row.finding.alpha_share for row in analysis.rows)) < 1:
         yield (
@@ -107,72 +89,98 @@ def _about_the_whole(findings: Findings) -> Iterator[str]:
         )
 
 
-def _words(caveat: Caveat, baseline: str) -> str:
+def _words(caveat: Caveat, baseline: str, names: Names) -> str:
+    if isinstance(caveat, fairness.Unfairness):
+        return _about_fairness(caveat, baseline, names)
+    if isinstance(caveat, noise.Noise):
+        return _about_noise(caveat, names)
+    if isinstance(caveat, collecting.Drift):
+        return _about_drift(caveat, names)
+    return _about_an_omission(caveat, names)
+
+
+def _about_fairness(caveat: fairness.Unfairness, baseline: str, names: Names) -> str:
+    def listed(texts: Iterable[str], most: int = 6) -> str:
+        return listing(map(names.text, texts), most)
+
     match caveat:
-        case Note(text):
-            return text
-        case MethodCorrected(what_changed):
+        case fairness.Note(text):
+            return names.text(text)
+        case fairness.MethodCorrected(what_changed):
             return (
                 f"Some values are from before a correction of the method (revision 1), and some from after it: "
                 f"{what_changed}. A difference between the two is not a cost. Measure the older side again."
             )
-        case SameState(config):
+        case fairness.SameState(config):
             return (
-                f"{baseline} and {config} had the same mitigation state, so a difference between them is not "
-                "the mitigations' cost. Check with `spectrebench probe` that the setting took."
+                f"{baseline} and {names.config(config)} had the same mitigation state, so a difference between them "
+                "is not the mitigations' cost. Check with `spectrebench probe` that the setting took."
             )
-        case SeveralStates(config, count, differing):
+        case fairness.SeveralStates(config, count, differing):
             return (
-                f"{config} holds {count} mitigation states, which differ in {listing(differing)}. "
+                f"{names.config(config)} holds {count} mitigation states, which differ in {listed(differing)}. "
                 "They are compared apart. A run may be under the wrong config."
             )
-        case MixedConditions(config, column, values):
-            return f"{config} mixes runs that differ in the {_COLUMN_NAMES.get(column, column)}: {listing(values)}."
-        case Confounder(config, column, in_baseline, in_config):
+        case fairness.MixedConditions(config, column, values):
+            what = _COLUMN_NAMES.get(column, column)
+            return f"{names.config(config)} mixes runs that differ in the {what}: {listed(values)}."
+        case fairness.Confounder(config, column, in_baseline, in_config):
             return (
-                f"The {_COLUMN_NAMES.get(column, column)} differs too: {listing(in_baseline, 3)} under {baseline}, "
-                f"and {listing(in_config, 3)} under {config}. It may be behind some of the change."
+                f"The {_COLUMN_NAMES.get(column, column)} differs too: {listed(in_baseline, 3)} under {baseline}, "
+                f"and {listed(in_config, 3)} under {names.config(config)}. It may be behind some of the change."
             )
-        case NotCompared(has, lacks, workloads):
-            return f"Not compared, since {has} has them and {lacks} does not: {listing(workloads, 4)}."
-        case FailedWorkload(workload, configs, count, error):
-            return f"{workload} failed in {counted(count, 'repeat')} under {listing(configs)}, now left out: {error}"
-        case MissingValues(count, workloads):
-            return f"Left out as missing or failed: {counted(count, 'value')} of {listing(workloads, 4)}."
-        case NoTest(reason, workloads):
-            return f"No test for {listing(workloads, 4)}: {reason}."
-        case ValuesOutsideBasis(basis, workloads):
+
+
+def _about_noise(caveat: noise.Noise, names: Names) -> str:
+    if isinstance(caveat, noise.CoarseTimer):
+        steps = (f"{names.test(test)} (steps of {show_quantity(step, 's')})" for test, step in caveat.steps.items())
+        return (
+            f"These values sit at the timer's resolution: {listing(steps, 3)}. Rounding can hide a change or make "
+            "one. Time a longer piece of work."
+        )
+    figures = (
+        f"{names.test(one.row.label)} under {names.config(one.row.config)} ({show_change(one.row.finding.ratio)}, and "
+        f"{show_change(one.ratio_without)} without {counted(one.wild_count, 'wild repeat')})"
+        for one in caveat.moved
+    )
+    return f"Wild repeats, which are kept, move {listing(figures, 4)}. Something else may have run at the time."
+
+
+def _about_an_omission(caveat: collecting.Omission, names: Names) -> str:
+    match caveat:
+        case collecting.NotCompared(has, lacks, tests):
+            has, lacks = names.config(has), names.config(lacks)
+            return f"Not compared, since {has} has them and {lacks} does not: {names.tests(tests)}."
+        case collecting.FailedWorkload(test, configs, count, error):
             return (
-                f"Some values of {listing(workloads, 4)} are left out: they lie outside the {basis} "
+                f"{names.test(test)} failed in {counted(count, 'repeat')} under {names.configs(configs)}, "
+                f"now left out: {names.error(error)}"
+            )
+        case collecting.MissingValues(count, tests):
+            return f"Left out as missing or failed: {counted(count, 'value')} of {names.tests(tests)}."
+        case collecting.NoTest(reason, tests):
+            return f"No test for {names.tests(tests)}: {reason}."
+        case collecting.ValuesOutsideBasis(basis, tests):
+            return (
+                f"Some values of {names.tests(tests)} are left out: they lie outside the {basis} "
                 "that the two sides are compared on."
             )
-        case ControlMoved(row):
+        case collecting.IncompleteSummary(summary):
+            left_out = names.tests(summary.left_out, 6)
+            return f"The summary for {names.config(summary.config)} leaves out what is incomplete: {left_out}."
+
+
+def _about_drift(caveat: collecting.Drift, names: Names) -> str:
+    match caveat:
+        case collecting.ControlMoved(row):
             return (
-                f"The control {row.label} moved too ({show_change(row.finding.ratio)} under {row.config}), though "
-                "it barely enters the kernel. Something else may have changed, such as the clock, heat or load."
+                f"The control {names.test(row.label)} moved too ({show_change(row.finding.ratio)} under "
+                f"{names.config(row.config)}), though it barely enters the kernel. Something else may have changed, "
+                "such as the clock, heat or load."
             )
-        case HiddenCost(workloads):
+        case collecting.MeasuredApart(earlier, later, gap_seconds):
             return (
-                f"Throughput is unchanged but CPU time per operation rose in {listing(workloads, 4)}: "
-                "the device hides the cost, and a faster one would show it."
-            )
-        case IncompleteSummary(summary):
-            return f"The summary for {summary.config} leaves out what is incomplete: {listing(summary.left_out)}."
-        case MeasuredApart(earlier, later, gap_seconds):
-            return (
-                f"The two sides' times do not overlap: {later} began {show_duration(gap_seconds)} after {earlier} "
-                "ended. Whatever else changed in between counts as their difference. An experiment alternates them."
-            )
-        case WildRepeats(moved):
-            figures = (
-                f"{one.row.label} under {one.row.config} ({show_change(one.row.finding.ratio)}, and "
-                f"{show_change(one.ratio_without)} without {counted(one.wild_count, 'wild repeat')})"
-                for one in moved
-            )
-            return f"Wild repeats, which are kept, move {listing(figures, 4)}. Something else may have run at the time."
-        case CoarseTimer(steps):
-            names = listing((f"{name} (steps of {show_quantity(step, 's')})" for name, step in steps.items()), 3)
-            return (
-                f"These values sit at the timer's resolution: {names}. Rounding can hide a change or make one. "
-                "Time a longer piece of work."
+                f"The two sides' times do not overlap: {names.config(later)} began {show_duration(gap_seconds)} after "
+                f"{names.config(earlier)} ended. Whatever else changed in between counts as their difference. "
+                "An experiment alternates them."
             )

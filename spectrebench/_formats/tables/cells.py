@@ -10,7 +10,7 @@ from spectrebench._formats import numerals
 from spectrebench._formats.tables.columns import Column
 from spectrebench._model import units
 from spectrebench._model.arrays import Floats
-from spectrebench._model.errors import FormatError
+from spectrebench._model.errors import FormatError, Option
 
 # Two figures of one row lie within this factor, where one reading of 1.145 is a thousand times the other.
 _NEAR = 20
@@ -70,8 +70,10 @@ def decimal_mark(columns: Sequence[Column], comma_separated: bool) -> str:
     if mark := _mark_from_other_units(texts):
         return mark
     raise FormatError(
-        f"{_locate(*quantities[ambiguous])}, which could be a fraction or thousands. "
-        "Name the decimal mark with --decimal . or --decimal , (decimal= in Python)."
+        f"{_locate(*quantities[ambiguous])}, which could be a fraction or thousands. Name the decimal mark with ",
+        Option("decimal", "."),
+        " or ",
+        Option("decimal", ","),
     )
 
 

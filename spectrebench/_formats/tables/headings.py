@@ -10,8 +10,8 @@ from spectrebench._formats.tables import vocabulary
 from spectrebench._formats.tables.columns import Column, factor_apart
 from spectrebench._formats.tables.ledger import unclear
 from spectrebench._model import units
-from spectrebench._model.errors import FormatError
-from spectrebench._model.words import joined, listing, typed
+from spectrebench._model.errors import FormatError, Option
+from spectrebench._model.words import joined, listing
 
 # No mitigation changes a figure by this factor.
 _UNLIKE = 50
@@ -107,13 +107,19 @@ def _require_comparable(columns: list[Column], options: TableOptions) -> None:
     if len({units.to_base(unit)[0] for unit in by_unit} - {""}) > 1:
         raise FormatError(
             f"its columns {listing(column.title for column in columns)} have unlike units, so they cannot be configs. "
-            "Name the column that holds the configs with --column HEADING=config, or add one."
+            "Name the column that holds the configs with ",
+            Option("column", "HEADING=config"),
+            ", or add one.",
         )
 
 
-def _without_repeat_numbers(columns: list[Column]) -> tuple[dict[Column, tuple[str, str, str | None]], list[Column]]:
+# Each column's name, unit and boot.
+_Parts = dict[Column, tuple[str, str, str | None]]
+
+
+def _without_repeat_numbers(columns: list[Column]) -> tuple[_Parts, list[Column]]:
     """Each column's name without unit, repeat or boot, and those two. Also the averages that have repeats beside."""
-    parts: dict[Column, tuple[str, str, str | None]] = {}
+    parts: _Parts = {}
     for column in columns:
         (upper, upper_unit), (lower, unit) = map(vocabulary.split_unit, (column.upper_heading, column.heading))
         name = joined(upper, lower, separator="\n")
@@ -122,8 +128,13 @@ def _without_repeat_numbers(columns: list[Column]) -> tuple[dict[Column, tuple[s
         if repeat := vocabulary.NUMBERED_REPEAT.fullmatch(name.replace("\n", " ")):
             name = name[: len(repeat[1])]
         parts[column] = (name.strip("\n _-,"), column.unit or unit or upper_unit, boot and boot[0])
+    _drop_running_numbers(parts)
+    averages = _take_out_averages(parts)
+    return parts, averages
 
-    # `off 1, off 2, on 1, on 2` and `1, 2, 3` are repeats. `4.14, 4.15` and `patch 1, patch 2` are not.
+
+def _drop_running_numbers(parts: _Parts) -> None:
+    """`off 1, off 2, on 1, on 2` and `1, 2, 3` are repeats. `4.14, 4.15` and `patch 1, patch 2` are not."""
     numbered = {
         column: match for column in parts if (match := _NUMBERED.fullmatch(parts[column][0].replace("\n", " ")))
     }
@@ -135,6 +146,9 @@ def _without_repeat_numbers(columns: list[Column]) -> tuple[dict[Column, tuple[s
         for column, match in numbered.items():
             parts[column] = (match[3] or match[1], *parts[column][1:])
 
+
+def _take_out_averages(parts: _Parts) -> list[Column]:
+    """Remove the averages whose repeats stand beside them. Any other average stands for its config."""
     plain = {name for name, _, _ in parts.values() if not vocabulary.AVERAGE.search(name)}
     averages, seen = [], set()
     for column, (name, unit, boot_name) in list(parts.items()):
@@ -146,7 +160,7 @@ def _without_repeat_numbers(columns: list[Column]) -> tuple[dict[Column, tuple[s
             else:
                 parts[column] = (stem, unit, boot_name)
                 seen.add(stem)
-    return parts, averages
+    return averages
 
 
 def _as_configs(figures: list[Figures], stems: list[str], options: TableOptions) -> list[Figures]:
@@ -160,7 +174,7 @@ def _as_configs(figures: list[Figures], stems: list[str], options: TableOptions)
         test, unit = vocabulary.measure_and_unit(rest) if rest else (None, "")
         found.append(replace(one, config=config, test=test, unit=one.unit or unit))
     if missing := [name for name in options.configs if name not in {one.config for one in found}]:
-        raise FormatError(f"--configs names {listing(missing)}, and no column of numbers has that heading.")
+        raise FormatError(Option("configs"), f" names {listing(missing)}, and no column of numbers has that heading.")
     return found
 
 
@@ -182,7 +196,10 @@ def _crossed_configs(stems: list[str]) -> list[str]:
             return configs
     if two_rows:
         raise FormatError(
-            "either of its two header rows could name the configs. Settle it with "
-            f"--configs {typed(','.join(first))} or --configs {typed(','.join(second))} (configs= in Python)."
+            "either of its two header rows could name the configs. Settle it with ",
+            Option("configs", first),
+            " or ",
+            Option("configs", second),
+            ".",
         )
     return []

@@ -13,7 +13,7 @@ from spectrebench._formats.tables import vocabulary
 from spectrebench._formats.tables.columns import map_distinct
 from spectrebench._formats.tables.headings import Figures
 from spectrebench._model import units
-from spectrebench._model.errors import FormatError
+from spectrebench._model.errors import FormatError, Option
 from spectrebench._model.frames import cells_at, combine, factorize, spread
 from spectrebench._model.words import joined
 
@@ -111,7 +111,13 @@ def _settled(unit: str, options: TableOptions) -> str:
     if unit != "KB/s":
         return unit
     if options.unit not in ("kB/s", "KiB/s"):
-        raise FormatError("KB/s can mean 1000 or 1024 bytes. Settle it with --unit kB/s or --unit KiB/s.")
+        raise FormatError(
+            "KB/s can mean 1000 or 1024 bytes. Settle it with ",
+            Option("unit", "kB/s"),
+            " or ",
+            Option("unit", "KiB/s"),
+            ".",
+        )
     return options.unit
 
 

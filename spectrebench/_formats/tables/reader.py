@@ -18,7 +18,7 @@ from spectrebench._formats.tables.naming import SECTION
 from spectrebench._formats.tables.roles import decide_shape, role_given
 from spectrebench._formats.tables.text import SPACES
 from spectrebench._model.completion import complete
-from spectrebench._model.errors import FormatError
+from spectrebench._model.errors import FormatError, Option
 from spectrebench._model.frames import combine
 from spectrebench._model.units import direction
 from spectrebench._model.words import counted, listing
@@ -39,8 +39,9 @@ def read_workbook(data: bytes, options: TableOptions) -> Content:
         chosen = [name for name in visible if _holds_results(grids[name])] or visible[:1]
     if len(chosen) != 1:
         raise FormatError(
-            f"it has {len(chosen)} sheets with tables ({listing(chosen, 20)}). Choose one with --sheet NAME "
-            "(sheet= in Python)."
+            f"it has {len(chosen)} sheets with tables ({listing(chosen, 20)}). Choose one with ",
+            Option("sheet", "NAME"),
+            ".",
         )
     ledger = Ledger()
     if others := [name for name in grids if name != chosen[0]]:

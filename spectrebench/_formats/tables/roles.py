@@ -18,7 +18,7 @@ from spectrebench._formats.tables.derived import ALIKE, derived_columns
 from spectrebench._formats.tables.headings import Figures, Orientation, read_headings
 from spectrebench._formats.tables.ledger import Ledger, unclear
 from spectrebench._model import units
-from spectrebench._model.errors import FormatError, UnknownFormatError
+from spectrebench._model.errors import FormatError, Option, UnknownFormatError
 from spectrebench._model.labels import COMMIT
 from spectrebench._model.words import listing
 
@@ -176,7 +176,14 @@ class _Decision:
             self._take_date(column)
         elif self._is_the_commit(column, heading):
             shape.standard[COMMIT] = column
-        elif vocabulary.COMMENT.fullmatch(heading) or (vocabulary.COUNT.fullmatch(heading) and len(column.sample) == 1):
+        else:
+            return self._as_description(column, heading)
+        return True
+
+    def _as_description(self, column: Column, heading: str) -> bool:
+        """Take a column whose heading says that it describes the runs: a comment, repeat, outcome or parameter."""
+        shape, is_numeric = self.shape, column in self._numeric
+        if vocabulary.COMMENT.fullmatch(heading) or (vocabulary.COUNT.fullmatch(heading) and len(column.sample) == 1):
             shape.comments.append(column)
         elif vocabulary.REPEAT_COLUMN.fullmatch(heading) and (column.holds_integers or not is_numeric):
             if column.holds_integers and "repeat" not in shape.standard and heading.lower() != "trial":
@@ -308,7 +315,9 @@ class _Decision:
     def _no_figures(self) -> FormatError:
         headings = listing((column.title for column in self._block.columns), 12)
         return FormatError(
-            f"it has no column of measurements. Name one with --column HEADING=value. Its columns are: {headings}."
+            "it has no column of measurements. Name one with ",
+            Option("column", "HEADING=value"),
+            f". Its columns are: {headings}.",
         )
 
     def _refuse_unread_numbers(self, words: list[Column], numbers: list[Column]) -> None:
@@ -342,8 +351,9 @@ class _Decision:
                 self._leave_out(column, "not among --configs")
         if is_chosen_by_configs and not measurements:
             raise FormatError(
-                f"--configs names {listing(options.configs)}, and no column of numbers has such a heading. "
-                f"The headings are: {listing((column.title for column in self._block.columns), 12)}."
+                Option("configs"),
+                f" names {listing(options.configs)}, and no column of numbers has such a heading. "
+                f"The headings are: {listing((column.title for column in self._block.columns), 12)}.",
             )
         return measurements
 

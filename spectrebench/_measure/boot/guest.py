@@ -12,10 +12,11 @@ from pathlib import Path
 
 from spectrebench._measure.boot import initramfs
 from spectrebench._measure.boot.method import BootError
+from spectrebench._model.labels import EMULATED_NOTE
 from spectrebench._targets.base import Completed, Target, timed_out
 
 _NOTES = {
-    True: "Emulated by QEMU: these figures prove the method and say nothing about hardware.",
+    True: EMULATED_NOTE,
     False: "Measured in a KVM guest: only the guest kernel's mitigations change, and the host's stay on.",
 }
 # `timeout` ends the script's whole process group. The file tells its status from one that the script chose itself.

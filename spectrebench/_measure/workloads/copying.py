@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 from spectrebench._formats.reading import Reading
 from spectrebench._measure.workloads.driver import Driver, Job, Outcome
 from spectrebench._measure.workloads.shell_timing import COUNT_READS, cache_evidence, elapsed, timed
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import InputError, Option
 from spectrebench._model.validation import Strict
 from spectrebench._targets import disks
 
@@ -41,7 +41,7 @@ class CopyDriver(Driver[CopySpec]):
         super().check()
         self._size = self.settings.size or 2**30
         if self._size < 2**20:
-            raise InputError("A copy needs at least 1 MiB. Raise --size.")
+            raise InputError("A copy needs at least 1 MiB. Raise ", Option("size"), ".")
         ram = disks.inspect(self.target, disks.RAM_DISK)
         if not ram.in_memory:
             raise InputError(f"{disks.RAM_DISK} is not a RAM disk here, and the copy tests need one. Mount a tmpfs.")

@@ -13,7 +13,7 @@ from spectrebench._measure.workloads import fio_options
 from spectrebench._measure.workloads.driver import Assignment, Driver, Job, Outcome
 from spectrebench._measure.workloads.options import Options, SuiteKeys
 from spectrebench._measure.workloads.shell_timing import COUNT_CPU, COUNT_READS, cache_evidence, child_cpu_seconds
-from spectrebench._model.errors import CommandError, FormatError, InputError
+from spectrebench._model.errors import CommandError, FormatError, InputError, Option, Part
 from spectrebench._model.units import show_size
 from spectrebench._model.validation import Name, Size, Strict
 from spectrebench._model.workload_names import StoragePattern, qualified
@@ -74,13 +74,12 @@ def fill(driver: Driver[Any], filename: str, size: int, engine: str, direct: boo
         return fill(driver, filename, size, engine, direct=False)
     if result.code:
         cause = " / ".join(re.findall(r"^fio: .*", result.stderr + result.stdout, re.MULTILINE)[:2]) or result.stderr
+        engines: list[Part] = [", or another ", Option("engine"), ": libaio, io_uring or psync"]
         raise CommandError(
-            f"fio could not write its test file with the engine {engine}: {cause.strip()}. "
-            + (
-                "Choose another --directory, or another --engine: libaio, io_uring or psync."
-                if driver.target.has_shell
-                else "Choose another --directory."
-            )
+            f"fio could not write its test file with the engine {engine}: {cause.strip()}. Choose another ",
+            Option("directory"),
+            *(engines if driver.target.has_shell else []),
+            ".",
         )
     return direct
 
@@ -114,7 +113,7 @@ class FioDriver(Driver[FioSpec]):
         self._direct = self._on_a_drive
         self._size = (self.settings.size or 2**30) // 2**20 * 2**20
         if self._size < max(2**20, *(spec.block_size * spec.threads for spec in self.specs)):
-            raise InputError("The test file must hold 1 MiB, and a block for each thread. Raise --size.")
+            raise InputError("The test file must hold 1 MiB, and a block for each thread. Raise ", Option("size"), ".")
         if disk.in_memory:
             self.notes.append("On a RAM disk every request completes at once from memory, whatever its queue depth.")
         if disk.is_raw:
@@ -136,13 +135,15 @@ class FioDriver(Driver[FioSpec]):
         if not self.target.succeeds(f"[ -r {disk.path} ]"):
             raise InputError(f"{disk.path} is not readable by this user. Run as root, or pass a folder.")
         if self._size > disk.room:
-            raise InputError(f"{disk.path} holds only {show_size(disk.room)}. Choose a smaller --size.")
+            raise InputError(f"{disk.path} holds only {show_size(disk.room)}. Choose a smaller ", Option("size"), ".")
         if self._user.destroy_data:
             disks.refuse_if_in_use(self.target, disk.path)
             return
         self.specs = [spec for spec in self.specs if spec.pattern.operation == "read"]
         if not self.specs:
-            raise InputError(f"Every workload writes, and {disk.path} is read-only without --destroy-data.")
+            raise InputError(
+                f"Every workload writes, and {disk.path} is read-only without ", Option("destroy_data", True), "."
+            )
         self.notes.append("A raw device is read-only without --destroy-data, so write tests are left out.")
 
     @property
@@ -193,7 +194,10 @@ class FioDriver(Driver[FioSpec]):
         return self._on_a_drive and not int(spec.options.get("direct", self._direct))
 
     def _real_pattern(self, spec: FioSpec) -> StoragePattern:
-        """From the settings, and not from what fio saw, so that a depth that wavers keeps one name."""
+        """The access pattern that a workload really has.
+
+        From the settings, and not from what fio saw, so that a depth that wavers keeps one name.
+        """
         is_synchronous = self._engine == "psync" or (self._engine == "libaio" and self._is_buffered(spec))
         return spec.pattern.unqueued() if is_synchronous else spec.pattern
 

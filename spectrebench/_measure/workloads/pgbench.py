@@ -10,7 +10,7 @@ from pydantic import Field
 from spectrebench._formats import pgbench
 from spectrebench._measure.workloads.driver import Assignment, Job, Outcome
 from spectrebench._measure.workloads.postgres import PostgresDriver, PostgresOptions
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import InputError, Option
 from spectrebench._model.units import show_size
 from spectrebench._model.validation import Strict
 from spectrebench._targets.base import Target
@@ -57,7 +57,9 @@ class PgbenchDriver(PostgresDriver[PgbenchSpec]):
     def check(self) -> None:
         super().check()
         if not self.specs:
-            raise InputError("Every workload is at the scale that exceeds RAM. Pass --beyond-ram to run it.")
+            raise InputError(
+                "Every workload is at the scale that exceeds RAM. Pass ", Option("beyond_ram", True), " to run it."
+            )
 
     def _scale(self, spec: PgbenchSpec) -> int:
         if isinstance(spec.scale, int):
@@ -162,6 +164,6 @@ def _chosen(assignment: Assignment[PgbenchSpec]) -> list[PgbenchSpec]:
 
 
 def _busy_ticks(stat_line: str) -> int:
-    """From the first line of /proc/stat: the time in which the CPUs worked."""
+    """The ticks in which the CPUs worked, from the first line of /proc/stat."""
     user, nice, system, _idle, _iowait, irq, softirq = map(int, stat_line.split()[1:8])
     return user + nice + system + irq + softirq

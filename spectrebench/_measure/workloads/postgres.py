@@ -11,7 +11,7 @@ from pydantic import SecretStr
 
 from spectrebench._measure.workloads.driver import Assignment, Driver, PlanNeeds, Spec
 from spectrebench._measure.workloads.options import Options
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import InputError, Option
 from spectrebench._targets.base import Completed, Target
 from spectrebench._targets.processes import ProcessFamily, Service
 
@@ -162,7 +162,9 @@ class PostgresDriver(Driver[Spec]):
         for prefix in (plain, f"{plain}--inh-caps=+dac_read_search --ambient-caps=+dac_read_search "):
             if self.target.succeeds(f"{prefix}touch {shlex.quote(self.folder)}/log"):
                 return prefix
-        raise InputError(f"The user {user} cannot reach {self.folder}. Choose a --directory outside /root.")
+        raise InputError(
+            f"The user {user} cannot reach {self.folder}. Choose a ", Option("directory"), " outside /root."
+        )
 
     def client(self, program: str, *arguments: str, database: str | None = None) -> str:
         """The command line of a client program, connected to `database`."""

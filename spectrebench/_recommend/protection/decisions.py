@@ -20,7 +20,7 @@ class DecisionReason(Enum):
     OTHERS_NEED_IT = "a mitigation that you need is built on it"
     UNKNOWN = "it is not known what else would go with it"
     OPT_IN = "it costs almost nothing to programs that do not ask for it"
-    FREE = "it was measured, and shown to cost nothing"
+    FREE = "it was measured, and its cost is small enough to count as equivalent"
     HELD_ON = "another setting keeps it on, whatever its own parameter says"
     NOT_NEEDED = "it guards no vector that you protect"
     LEFT_TO_WHO_ASKS = "it guards no vector that you protect, and a program that asks for it will still get it"

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 from machines import machine
+from matplotlib.text import Text
 from studies import simulate
 
 import spectrebench as sb
@@ -60,17 +61,15 @@ def position(element):
 @pytest.mark.parametrize("seed", [0, 1])
 @pytest.mark.parametrize("design", DESIGNS)
 def test_the_headline_equals_its_row_and_its_mark_in_every_form(design, seed, monkeypatch):
-    monkeypatch.setattr("spectrebench._compare.forms.pictures.pictures", lambda _: [])
+    monkeypatch.setattr("spectrebench._compare.report.pictures", lambda *_: [])
     result = sb.compare(DESIGNS[design](np.random.default_rng(seed)), "c0")
     page = page_of(result)
     headline, answer = page.select_one(".headline").text, [figures(row) for row in page.select(".short tbody tr")]
-    verb, size = re.search(r"(lowers?|raises?|changes?) the speed of .* by (less than 2%|\S+%)", headline).groups()
-    sign, verdict = {"l": ("-", "slower"), "r": ("+", "faster"), "c": ("", "inconclusive|untested")}[verb[0]]
-    if size.startswith("less"):
-        assert any(row[2].endswith("equivalent") for row in answer)
-    else:
-        verdict = f"looks {verdict}" if "seems" in headline else verdict
-        assert any(row[0] == sign + size and re.match(verdict, row[2]) for row in answer)
+    size, direction = re.search(r"([\d.]+%) (slower|faster)", headline).groups()
+    verdict = next((word for word in ("inconclusive", "untested", "equivalent") if word in headline), direction)
+    verdict = f"looks {verdict}" if re.search("looks? |seems? ", headline) else verdict
+    change = {"slower": "-", "faster": "+"}[direction] + size
+    assert any(row[0] == change and re.match(verdict, row[2]) for row in answer)
     assert len(" ".join(part.text for part in page.select(".headline, .remarks, .step")).split()) < 80
 
     tests = [figures(row) for row in page.select(".primary tbody tr")]
@@ -100,7 +99,7 @@ def test_a_kind_of_work_is_the_comparison_of_its_own_tests_and_applications_come
     assert [row.td.text for row in rows] == ["Redis", "PostgreSQL transactions", "kernel calls"]
     alone = sb.compare(frame[frame["workload"].str.startswith("redis")], "off").summary.iloc[0]
     assert figures(rows[0])[:2] == [f"{alone.ratio - 1:+.1%}", f"{alone.ci_low - 1:+.1%} to {alone.ci_high - 1:+.1%}"]
-    assert "The worst single test is redis-set" in sb.compare(frame, "off").sentence
+    assert "Of the 6 tests that are slower, redis-set loses most" in sb.compare(frame, "off").sentence
 
 
 def test_the_one_host_of_many_that_chance_flags_is_not_called_firm():
@@ -129,8 +128,11 @@ def test_controls_that_do_not_move_seldom_raise_a_warning_and_one_that_does_alwa
 def test_every_suggested_command_runs(design, cli):
     state = machine("skylake-6.1")
     Path("state.json").write_text(json.dumps(state.to_dict()))
-    DESIGNS[design](np.random.default_rng(0)).to_csv("study.csv", index=False)
-    result = sb.compare("study.csv", "c0")
+    frame = DESIGNS[design](np.random.default_rng(0))
+    frame.astype({"config": str}).replace({"c0": "unpatched", "on": "patched", "c13": "patched"}).to_csv(
+        "study.csv", index=False
+    )
+    result = sb.compare("study.csv", "unpatched")
     commands = set(re.findall(r"`spectrebench (.*?)`", result.sentence + result.to_text(details=True)))
     assert commands or design == "no change"
     for words in map(shlex.split, commands):
@@ -185,3 +187,18 @@ def test_labels_give_names_and_order_everywhere_but_in_the_data(rng, cli):
     frame.to_csv("study.csv", index=False)
     for label, message in (("c=New", "no config or test c"), ("b=a", "would name two things"), ("b", "NAME=TEXT")):
         assert message in cli("compare", "study.csv", "--baseline", "a", "--label", label).err
+
+
+@pytest.mark.parametrize("chart", ["heatmap", "shares", "interaction", "entry_rate", "largest_drop"])
+def test_every_chart_shows_the_labels(chart, rng):
+    frame = with_factors(rng, 3, workloads=2, blocks=True)
+    frame["workload"] = frame["workload"].map({"w0": "randread-4k-q1t1", "w1": "randread-4k-q32t1"})
+    frame = frame.assign(system_call_rate=frame["value"], context_switch_rate=0, page_fault_rate=0)
+    labels = {f"c{number}": f"Setting {number}" for number in range(8)} | {"randread-4k-q1t1": "Shallow reads"}
+    result = sb.compare(frame, "c0", label=labels)
+    options = {"workload": "randread-4k-q1t1"} if chart in ("shares", "interaction") else {}
+    drawn = getattr(sb.plots, chart)(result, **options)
+    shown = (
+        drawn.to_string() if chart == "largest_drop" else " ".join(one.get_text() for one in drawn.figure.findobj(Text))
+    )
+    assert re.search("Shallow reads" if options else "Setting [1-7]", shown) and not re.search(r"\bc[0-7]\b", shown)

@@ -62,7 +62,7 @@ def test_two_drives_in_one_group_are_not_repeats():
 
 def test_sides_that_share_no_group_are_told_the_way(frame):
     frame["host"] = np.where(frame["config"] == "a", "old", "new")
-    with pytest.raises(sb.SpectrebenchError, match=r"share no host.*--by device"):
+    with pytest.raises(sb.SpectrebenchError, match=r'share no host.*by=\["device"\]'):
         sb.compare(frame, "a")
     assert "The host differs too" in warnings_of(frame, by="device")
 
@@ -89,7 +89,7 @@ def test_a_control_stays_out_of_the_mean_and_is_watched(frame):
 def test_a_device_that_hides_the_cost(frame, rng):
     steady = frame.assign(metric="throughput", value=rng.normal(100, 0.1, len(frame)))
     cpu = frame.assign(metric="cpu_per_op", unit="s", value=1 / frame["value"])
-    assert "the device hides the cost" in warnings_of(pd.concat([steady, cpu]))
+    assert "more CPU time for each request" in sb.compare(pd.concat([steady, cpu]), "a").sentence
 
 
 def test_emulation_is_marked_in_every_form(frame):

@@ -33,7 +33,7 @@ def test_in_a_browser_a_name_stays_text_and_nothing_is_fetched_or_too_wide(rng, 
     page, fetched = browser.new_page(viewport={"width": 375, "height": 700}), []
     page.on("request", lambda request: fetched.append(request.url))
     page.goto(file.as_uri())
-    assert page.title() == page.inner_text("h1") and page.title().startswith(f"Against a, {TAG} lowers the speed")
+    assert page.title() == page.inner_text("h1") and f"slower under {TAG} than under a" in page.title()
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True]
     assert page.evaluate("[document.scripts.length, document.documentElement.scrollWidth]") == [0, 375]
     assert [url for url in fetched if not url.startswith("data:")] == [file.as_uri()]
@@ -158,7 +158,7 @@ def test_with_no_ratio_to_draw_the_page_is_still_written(rng):
     frame = simulate(rng, {"a": 1, "b": 0.5}, 3)
     with pytest.warns(sb.SpectrebenchWarning, match="chart.png was not written"):
         page = sb.report(sb.compare(frame.assign(size=1 + (frame["config"] == "a")), "a"), chart="chart.png")
-    assert "b against a is untested" in page.read_text()
+    assert "It is untested whether" in page.read_text()
 
 
 def test_the_default_report_shows_no_serial_number_and_no_password():

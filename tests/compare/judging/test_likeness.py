@@ -1,6 +1,7 @@
 """No firm verdict on unlike things, and one verdict for one contrast."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -135,9 +136,9 @@ def test_a_file_that_only_says_not_affected_splits_nothing(frame):
     assert len(sb.compare(frame, "a").summary) == 1
 
 
-def test_the_verdicts_own_sentence_says_when_the_setting_never_took(frame):
-    first_sentence = sb.compare(frame.assign(vulnerabilities=ON), "a").sentence.splitlines()[1].partition(". ")[0]
-    assert "same mitigation state" in first_sentence
+def test_the_answer_starts_by_saying_when_the_setting_never_took(frame):
+    alarm, _, remarks, _ = sb.compare(frame.assign(vulnerabilities=ON), "a").sentence.splitlines()
+    assert "same mitigation state" in alarm and "not what a mitigation costs" in remarks
     for fair in (
         frame,
         by_side(frame, vulnerabilities=(OFF, ON)),
@@ -219,7 +220,7 @@ def test_the_headline_and_the_shares_give_the_total_one_verdict(rng):
         result = sb.compare(frame.join(levels, on="config"), "c0")
         total = result.shares().query("summary and mitigation == 'total'").iloc[0]
         assert f"{total['ratio'] - 1:+.1%} {total['ci_low'] - 1:+.1%} to" in " ".join(result.to_text().split())
-        assert ("lowers the speed" in result.sentence) == (total["verdict"] == "slower")
+        assert bool(re.match(r"w0 is \S+ slower", result.sentence)) == (total["verdict"] == "slower")
         seen.add(total["verdict"])
     assert seen == {"slower", "inconclusive"}
 

@@ -101,6 +101,6 @@ def test_an_inconclusive_sentence_says_how_much_more(rng):
     result = sb.compare(simulate(rng, {"a": 1, "b": 1}, 3), "a")
     assert "could be noise" in result.sentence
     change = abs(result.summary.loc[0, "ratio"] - 1)
-    said = int(re.search(r"about (\d+) boots a side", result.to_text(details=True))[1])
-    assert re.search(r"It takes about \d+ boots a side", result.sentence)
+    said = int(re.search(r"about (\d+) boots on each side", result.to_text(details=True))[1])
+    assert re.search(r"It takes about \d+ boots on each side", result.sentence)
     assert said == pytest.approx(result.advice(change).loc[0, "needed"], rel=0.1)

@@ -107,7 +107,7 @@ def test_what_kexec_may_have_left_on_comes_first(leftover):
     frame = boots([100, 101, 99], [80, 81, 79]).assign(kexec_leftover=[leftover] * 3 + [None] * 3)
     result = sb.compare(frame, "a")
     assert result.table.loc[0, "verdict"] == "looks slower" and result.sentence.startswith("kexec")
-    assert result.to_text().index("kexec") < result.to_text().index("Against a, b seems")
+    assert result.to_text().index("kexec") < result.to_text().index("slower under b than under a")
 
 
 def test_a_corrected_figure_is_never_compared_with_a_released_one_in_silence():

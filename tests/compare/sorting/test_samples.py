@@ -67,4 +67,4 @@ def test_blocks_that_never_overlap_in_time_do_not_share_a_boot_by_its_label():
         name: sb.compare(frame.assign(time=START + pd.to_timedelta(own, "h")), "off").sentence
         for name, own in hours.items()
     }
-    assert "blocks of one boot" in said["alternating"] and "This is provisional" in said["apart"]
+    assert "All of them lie in one boot" in said["alternating"] and "That is provisional" in said["apart"]

@@ -13,7 +13,7 @@ from studies import simulate
 
 import spectrebench as sb
 from spectrebench._compare.charts import saving
-from spectrebench._compare.view.redaction import Redactor
+from spectrebench._compare.view.names import Names
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,8 @@ from spectrebench._compare.view.redaction import Redactor
     ],
 )
 def test_only_what_names_no_machine_is_kept(column, cell, kept):
-    assert Redactor(pd.DataFrame({column: [cell]}))(column, cell) == kept
+    names = Names(pd.DataFrame({column: [cell]}), redact=True)
+    assert {"cmdline": names.cmdline, "first_error": names.error}.get(column, names.text)(cell) == kept
 
 
 @pytest.mark.parametrize(
@@ -47,8 +48,8 @@ def test_only_what_names_no_machine_is_kept(column, cell, kept):
     ],
 )
 def test_a_test_loses_its_hosts_name_unless_it_only_sounds_like_it(host, test, shown):
-    redact = Redactor(pd.DataFrame({"host": [host]}))
-    assert (redact("workload", test), redact("key", host)) == (shown, "host 1")
+    names = Names(pd.DataFrame({"host": [host]}), redact=True)
+    assert (names.test(test), names.text(host)) == (shown, "host 1")
 
 
 def rows_of(file):

@@ -69,7 +69,7 @@ def test_the_three_scales_lie_within_the_buffers_within_memory_and_beyond_it(tar
     gibibytes = [job.parameters["scale"] * 15.7e6 / 2**30 for job in driver.jobs()]
     assert driver.shared_buffers == 2 * 2**30 and gibibytes == pytest.approx([1, 8, 24], rel=0.01)
     assert len(checked(target, *scales).jobs()) == 2 and not driver.can_run_beside(2) and driver.warning() == ""
-    with pytest.raises(InputError, match="Pass --beyond-ram"):
+    with pytest.raises(InputError, match="Pass beyond_ram=True"):
         checked(target, ("ro", "disk"))
 
 
