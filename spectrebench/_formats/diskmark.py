@@ -1,6 +1,7 @@
 """CrystalDiskMark 3 to 9, and KDiskMark, which copies its layout."""
 
 import re
+from collections.abc import Iterator
 
 from spectrebench._formats.reading import Reading, moment
 from spectrebench._model.errors import FormatError
@@ -44,16 +45,20 @@ def _matters(line: str) -> bool:
     return bool(_ROW.search(line) or re.match("Date ?:", line))
 
 
-def _read_report(title: re.Match[str] | None, lines: list[str]) -> list[Reading]:
-    rows = []
+def _result_rows(lines: list[str]) -> Iterator[tuple[re.Match[str], int | None]]:
+    """Each row of results, with the share of reads that it or its section names."""
     read_share = None
     for line in lines:
         if section := _SECTION.search(line):
             read_share = {"read": 100, "write": 0}.get(section[1].lower(), int(section[2] or 70))
         elif row := _ROW.search(line):
-            rows.append((row, {"read": 100, "write": 0}.get((row["operation"] or "").lower(), read_share)))
+            yield row, {"read": 100, "write": 0}.get((row["operation"] or "").lower(), read_share)
         elif re.search(r"\(Q= ?\d+, ?T= ?\d+\) ?:", line):
             raise FormatError(f"the row {line[:80]!r} is cut short or damaged. Save the report unchanged.")
+
+
+def _read_report(title: re.Match[str] | None, lines: list[str]) -> list[Reading]:
+    rows = list(_result_rows(lines))
     if not rows:
         return []
     if title is None:

@@ -47,7 +47,7 @@ def _job_name(line: str, match: re.Match[str]) -> str:
     return re.sub(r"^[\s>]*(<[^>]*> )?", "", line[: match.start()])
 
 
-def _read_run(lines: list[str]) -> list[Reading]:
+def _jobs(lines: list[str]) -> list[fio_jobs.ReportedJob]:
     declared: dict[tuple[str, int], dict[str, str]] = {}
     results: list[tuple[str, re.Match[str], list[str]]] = []
     for line in lines:
@@ -57,8 +57,6 @@ def _read_run(lines: list[str]) -> list[Reading]:
             results.append((_job_name(line, match), match, []))
         elif results:
             results[-1][2].append(line)
-    if not results:
-        raise FormatError("a fio run starts in it and never reports. Remove that run, or run it again.")
     jobs = []
     for name, header, body in results:
         if int(header[3]):
@@ -66,6 +64,13 @@ def _read_run(lines: list[str]) -> list[Reading]:
         if name != "All clients":
             options = declared.get((name, int(header[1])), {})
             jobs.append(_job(name, int(header[1]), int(header[2]), dict(options), "\n".join(body)))
+    return jobs
+
+
+def _read_run(lines: list[str]) -> list[Reading]:
+    if not any(map(_RESULT.search, lines)):
+        raise FormatError("a fio run starts in it and never reports. Remove that run, or run it again.")
+    jobs = _jobs(lines)
     text = "\n".join(lines)
     version = _VERSION.search(text)
     disks = re.findall(r"^ {0,12}([\w-]+): ios=(\d+)/\d+,(?: sectors=\S+)? merge=(\d+)", text, re.MULTILINE)

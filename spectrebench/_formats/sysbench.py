@@ -58,18 +58,19 @@ def _unnamed_test(report: str, typed: str | None, events: float) -> str:
     return f"sysbench-{test}" if test else "sysbench"
 
 
-def _reading(report: str, version: str | None, typed: str | None) -> Reading:
+def _main_figure(report: str, typed: str | None) -> Reading:
+    """The test's own figure, or else its rate of events."""
     for test, (metric, pattern) in _TESTS.items():
         if figures := re.search(pattern, report):
-            reading = Reading(f"sysbench-{test}", {metric: sum(map(float, filter(None, figures.groups())))})
-            break
-    else:
-        events, seconds = (re.search(rf"{name}: +([\d.]+)", report) for name in ("number of events", "total time"))
-        if not events or not seconds:
-            raise FormatError("a run of sysbench has no final report. Save the whole output, or remove that run.")
-        reading = Reading(
-            _unnamed_test(report, typed, float(events[1])), {"rate": float(events[1]) / float(seconds[1])}
-        )
+            return Reading(f"sysbench-{test}", {metric: sum(map(float, filter(None, figures.groups())))})
+    events, seconds = (re.search(rf"{name}: +([\d.]+)", report) for name in ("number of events", "total time"))
+    if not events or not seconds:
+        raise FormatError("a run of sysbench has no final report. Save the whole output, or remove that run.")
+    return Reading(_unnamed_test(report, typed, float(events[1])), {"rate": float(events[1]) / float(seconds[1])})
+
+
+def _reading(report: str, version: str | None, typed: str | None) -> Reading:
+    reading = _main_figure(report, typed)
     if not next(iter(reading.metrics.values())):
         raise FormatError("a run of sysbench did nothing, so this is no result. Run it again.")
     reading.tool, reading.tool_version = "sysbench", version

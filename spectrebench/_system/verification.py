@@ -98,13 +98,17 @@ def _unmet_value(parameter: str, state: State) -> Iterator[str]:
     lines = [line.text for name, line in state.vulnerabilities.items() if key in ("mitigations", name)]
     if ",nosmt" in value and state.smt and any("SMT vulnerable" in text for text in lines):
         yield f"{parameter} should turn SMT off, but it is active"
-    if key != "mitigations":
-        return
+    if key == "mitigations":
+        yield from _unmet_mitigations(parameter, state)
+
+
+def _unmet_mitigations(parameter: str, state: State) -> Iterator[str]:
+    """Why a `mitigations=` did not take, or cannot be checked."""
     if any("Unsupported mitigations=" in line for line in state.kernel_log):
         yield f"{parameter} did not take: the kernel's log calls it unsupported"
     elif not state.vulnerabilities:
         yield f"{parameter} cannot be checked, since this kernel reports no vulnerabilities"
-    elif ",no_" in value and not _knows_vectors(parameter, state):
+    elif ",no_" in parameter and not _knows_vectors(parameter, state):
         yield f"{parameter} needs x86 Linux 6.17 or later, and {state.kernel or 'this kernel'} shows no sign of it"
 
 
@@ -119,8 +123,8 @@ def _off_by_vectors(parameter: str) -> list[str]:
     return [entry.name for entry in MITIGATIONS if entry.vectors <= unprotected and entry.name not in _VECTORS_VARY]
 
 
-def _wanted(parameters: list[str], factors: Mapping[str, bool], state: State) -> dict[str, tuple[bool, str]]:
-    """For each entry that anything speaks of: whether it should be active, and why."""
+def _wanted_off_as_a_whole(parameters: list[str], state: State) -> dict[str, tuple[bool, str]]:
+    """The entries that `mitigations=` turns off, each with that parameter."""
     wanted: dict[str, tuple[bool, str]] = {}
     for parameter in parameters:
         if re.match(r"mitigations=off\b", parameter):
@@ -129,6 +133,12 @@ def _wanted(parameters: list[str], factors: Mapping[str, bool], state: State) ->
             wanted |= dict.fromkeys(names, (False, parameter))
         elif parameter.startswith("mitigations="):
             wanted |= dict.fromkeys(_off_by_vectors(parameter), (False, parameter))
+    return wanted
+
+
+def _wanted(parameters: list[str], factors: Mapping[str, bool], state: State) -> dict[str, tuple[bool, str]]:
+    """For each entry that anything speaks of: whether it should be active, and why."""
+    wanted = _wanted_off_as_a_whole(parameters, state)
     for parameter in parameters:
         for entry in CATALOGUE.values():
             if entry.is_asked_off_by(parameter):

@@ -39,6 +39,20 @@ def run_line(line, cli):
             Path(file.split()[0]).write_text(ended.out)
 
 
+def run_example(language, code, names, cli):
+    if language == "python":
+        exec(code, names)
+    elif language == "toml":
+        Path(file := code.splitlines()[0].removeprefix("# ")).write_text(code)
+        assert "configs" not in tomllib.loads(code) or len(sb.experiment(file, dry_run=True).schedule)
+    elif language in ("powershell", "bash"):  # these need Windows or reboots, and other tests run their like
+        for line in re.findall(r"^spectrebench ([^>#\n]*)", code, re.MULTILINE):
+            parses(line.split())
+    elif language == "sh":
+        for line in code.splitlines():
+            run_line(line, cli)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_examples_and_links(page, cli):
     for side in ("patched", "unpatched"):
@@ -49,17 +63,7 @@ def test_examples_and_links(page, cli):
         shutil.copy(FIXTURES / "pgbench.txt", runs / "1.log")
     text, names = page.read_text(), {}
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
-        if language == "python":
-            exec(code, names)
-        elif language == "toml":
-            Path(file := code.splitlines()[0].removeprefix("# ")).write_text(code)
-            assert "configs" not in tomllib.loads(code) or len(sb.experiment(file, dry_run=True).schedule)
-        elif language in ("powershell", "bash"):  # these need Windows or reboots, and other tests run their like
-            for line in re.findall(r"^spectrebench ([^>#\n]*)", code, re.MULTILINE):
-                parses(line.split())
-        elif language == "sh":
-            for line in code.splitlines():
-                run_line(line, cli)
+        run_example(language, code, names, cli)
     plt.close("all")
     for link in re.findall(r"\]\((?!https?:)([^)#]+)", text):
         assert (page.parent / link).exists(), link

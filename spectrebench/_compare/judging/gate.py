@@ -81,6 +81,25 @@ def families_of(analysis: Analysis, by_ratio: bool) -> list[list[Result]]:
     return [list(filter(counts, family)) for family in (summaries, rows)]
 
 
+def _proven_losses(family: Sequence[Judged], alpha: float) -> list[bool]:
+    """For each result, whether it is firmly slower even after the adjustment over the whole family."""
+    findings = [result.finding for result in family]
+    p_values = np.array([one.p_value / one.alpha_share if one.is_firm else math.nan for one in findings])
+    survivors = holm(p_values) < alpha
+    return [bool(survives) and one.verdict is Verdict.SLOWER for one, survives in zip(findings, survivors, strict=True)]
+
+
+def _judge_by_interval(gate: GateResult[Judged], result: Judged, alpha: float, count: int, tolerance: float) -> None:
+    """File a result that does not trip the gate. `count` is the size of its family."""
+    finding = result.finding
+    if not finding.is_firm:
+        gate.unjudged.append(result)
+    elif finding.ci_low < 1 - tolerance:
+        gate.doubtful.append((result, _more_units(finding, alpha, count, tolerance)))
+    elif finding.verdict is Verdict.SLOWER:
+        gate.passed_with_doubt.append(result)
+
+
 def apply_gate(
     families: Sequence[Sequence[Judged]],
     thresholds: Thresholds,
@@ -97,23 +116,17 @@ def apply_gate(
         raise InputError(f"tolerance is {tolerance}. Give a fraction from 0 to below 1, such as 0.1 for 10%.")
     gate: GateResult[Judged] = GateResult([], [], [], [])
     for family in families:
-        findings = [result.finding for result in family]
-        p_values = np.array([one.p_value / one.alpha_share if one.is_firm else math.nan for one in findings])
-        for result, finding, survives in zip(family, findings, holm(p_values) < thresholds.alpha, strict=True):
-            is_slower = finding.verdict is Verdict.SLOWER
-            if is_slower and survives:
+        for result, is_proven in zip(family, _proven_losses(family, thresholds.alpha), strict=True):
+            finding = result.finding
+            if is_proven:
                 gate.slower.append(result)
             elif not is_expected(result):
                 continue
             elif by_ratio and not math.isnan(finding.ratio):
-                if finding.verdict is not Verdict.EQUIVALENT and finding.ratio < 1 - thresholds.margin:
-                    gate.slower.append(result)
-            elif not finding.is_firm:
-                gate.unjudged.append(result)
-            elif finding.ci_low < 1 - tolerance:
-                gate.doubtful.append((result, _more_units(finding, thresholds.alpha, len(family), tolerance)))
-            elif is_slower:
-                gate.passed_with_doubt.append(result)
+                is_past_margin = finding.verdict is not Verdict.EQUIVALENT and finding.ratio < 1 - thresholds.margin
+                gate.slower.extend([result] if is_past_margin else [])
+            else:
+                _judge_by_interval(gate, result, thresholds.alpha, len(family), tolerance)
     return gate
 
 

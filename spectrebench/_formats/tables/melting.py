@@ -112,6 +112,14 @@ class _Further(NamedTuple):
     labels: list[str]
 
 
+def _usage_of_further(column: Column, is_parameter: bool, is_undecided: bool) -> tuple[Usage, str]:
+    if is_parameter:
+        return Usage.NAMES, "a parameter, which tells tests apart"
+    if is_undecided and len(column.quantities) > 1 and not column.holds_integers:
+        return Usage.LEFT_OUT, "numbers with no unit beside the values, kept but not judged"
+    return Usage.KEPT, "a label"
+
+
 def _add_further_columns(rows: pd.DataFrame, shape: Shape, kept: Bools, ledger: Ledger) -> _Further:
     """Adds the columns that the store has none for, and settles which of them tell tests apart."""
     names = {column: _label_name(column, rows) for column in (*shape.parameters, *shape.undecided, *shape.comments)}
@@ -131,17 +139,8 @@ def _add_further_columns(rows: pd.DataFrame, shape: Shape, kept: Bools, ledger: 
     if COMMIT in rows:
         rows[COMMIT] = map_distinct(rows[COMMIT], plain)
     for column, name in names.items():
-        if name in parameters:
-            ledger.place(column, Usage.NAMES, "a parameter, which tells tests apart")
-        elif (
-            column in shape.undecided
-            and len(column.quantities) > 1
-            and not column.holds_integers
-            and COMMIT not in rows
-        ):
-            ledger.place(column, Usage.LEFT_OUT, "numbers with no unit beside the values, kept but not judged")
-        else:
-            ledger.place(column, Usage.KEPT, "a label")
+        is_undecided = column in shape.undecided and COMMIT not in rows
+        ledger.place(column, *_usage_of_further(column, name in parameters, is_undecided))
     return _Further(parameters, [name for name in names.values() if name not in parameters])
 
 

@@ -119,6 +119,10 @@ class CommandSpec(Strict):
             raise ValueError("with min_seconds, only the first run would follow prepare. Give one or the other")
         if self.format and self.format not in READERS:
             raise ValueError(f"format: there is no {self.format!r} (the formats are {', '.join(READERS)})")
+        return self
+
+    @model_validator(mode="after")
+    def _has_known_figures(self) -> Self:
         if self.metrics and (self.metric or self.unit or self.higher_is_better is not None):
             raise ValueError("with metrics, give unit and higher_is_better inside each metric")
         for name, keys in self.figures.items():

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import InputError, Option
 from spectrebench._model.files import decode, read_bytes
 from spectrebench._model.validation import Count, Size, Strict
 
@@ -69,21 +69,29 @@ def read_log(path: Path) -> list[IoRequest]:
     return [request._replace(offset=starts[file] + request.offset) for file, request in entries]
 
 
-def _entries(path: Path) -> Iterator[tuple[str, IoRequest]]:
+def _log_lines(path: Path) -> tuple[bool, list[tuple[int, list[str]]]]:
+    """Whether each line of a log starts with its time, and the lines below the header with their numbers."""
     lines = [(number, line.split()) for number, line in enumerate(decode(read_bytes(path)).splitlines(), 1)]
     lines = [line for line in lines if line[1]]
     header = " ".join(lines[0][1]).lower() if lines else ""
     if header not in ("fio version 2 iolog", "fio version 3 iolog"):
         raise InputError(f"{path} does not start with 'fio version 2 iolog' or 3. Record it with fio's write_iolog.")
-    clock = 0
     for number, words in lines[1:]:
         if " ".join(words).lower().startswith("fio version"):
             raise InputError(
                 f"{path} holds a second recording, from line {number} on, since fio appends to an existing log. "
                 "Keep one of them."
             )
+    return "3" in header, lines[1:]
+
+
+def _requests(path: Path) -> Iterator[tuple[int, str, IoRequest]]:
+    """Each request of a log, with its line's number and its file. A wait only moves the clock."""
+    has_times, lines = _log_lines(path)
+    clock = 0
+    for number, words in lines:
         try:
-            if "3" in header:
+            if has_times:
                 clock, words = max(clock, int(words[0])), words[1:]
             if words[-1] in ("add", "open", "close"):
                 continue
@@ -93,20 +101,28 @@ def _entries(path: Path) -> Iterator[tuple[str, IoRequest]]:
             raise InputError(f"Line {number} of {path} is not 'file action offset length'.") from error
         if action == "wait":
             clock += request.offset
-        elif action not in ("read", "write", "sync", "datasync"):
+        else:
+            yield number, " ".join(name), request
+
+
+def _entries(path: Path) -> Iterator[tuple[str, IoRequest]]:
+    """The requests to replay, each with its file."""
+    for number, file, request in _requests(path):
+        clock, action, offset, length = request
+        if action not in ("read", "write", "sync", "datasync"):
             raise InputError(f"Line {number} of {path} has the action {action!r}, which is not replayed. Remove it.")
-        elif min(request.offset, request.length) < 0 or request.length > _MAX_REQUEST or clock > _MAX_SECONDS * 1e6:
+        if min(offset, length) < 0 or length > _MAX_REQUEST or clock > _MAX_SECONDS * 1e6:
             raise InputError(f"Line {number} of {path} is negative, over 64 MiB or over a day into the trace.")
-        elif "sync" in action:
-            yield " ".join(name), IoRequest(clock, action, 0, 0)
-        elif request.length:
-            yield " ".join(name), request
+        if "sync" in action:
+            yield file, IoRequest(clock, action, 0, 0)
+        elif length:
+            yield file, request
 
 
 def fitted(requests: list[IoRequest], size: int) -> list[IoRequest]:
     """The requests aligned for direct I/O and wrapped into a file of `size` bytes."""
     if max(request.length for request in requests) > size:
-        raise InputError("A request in the trace is larger than the test file. Raise --size.")
+        raise InputError("A request in the trace is larger than the test file. Raise ", Option("size"), ".")
     start = requests[0].microsecond
     return [
         IoRequest(
