@@ -1,7 +1,6 @@
-"""Measurements in, typed results out. No prose is written here, apart from errors.
+"""Each config against a baseline: `compare`, its report and its charts.
 
-`sorting` decides which values may be pooled, and reduces them to a panel of means for each host and device.
-`comparing` weighs each config against the baseline. `caveats`, `causes` and `recommend` work from the `Analysis` that
-it returns, `answering` picks the short answer, and `findings` gathers them all for a reader. `history`
-follows one machine through time.
+`sorting` decides which values may be pooled, and `judging` weighs each config against the baseline. `caveats`,
+`causes` and `answer` work from that `Analysis`, and `findings` gathers what they find. None of these writes prose.
+`view` turns the findings into plain records and sentences, which `forms` and `charts` only lay out.
 """

@@ -1,1 +1,1 @@
-"""A machine through its updates."""
+"""A machine through its updates: `history`, with its steps and drifts, its nightly gate and its chart."""

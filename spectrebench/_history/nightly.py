@@ -86,7 +86,10 @@ class NightlyNoise:
 
     @classmethod
     def of(cls, residuals: Floats, fitted: int) -> "NightlyNoise":
-        """`fitted` counts the levels and slopes that the residuals are taken from."""
+        """Estimate the noise between nights from some residuals.
+
+        `fitted` counts the levels and slopes that the residuals are taken from.
+        """
         count, squares = len(residuals), float(residuals @ residuals)
         df = count - fitted
         measured = _correlation(residuals, fitted) if df > 2 and squares > count * _LEAST_NOISE**2 else 0.0
@@ -100,7 +103,10 @@ class NightlyNoise:
 
 
 def _correlation(residuals: Floats, fitted: int) -> float:
-    """From the first lag, or from several where luck lasts longer than the first one suggests."""
+    """How closely a night's luck follows that of the night before.
+
+    From the first lag, or from several where luck lasts longer than the first one suggests.
+    """
     count = len(residuals)
     lags = np.arange(1, int(count ** (1 / 3)) + 1)
     plain = np.array([residuals[lag:] @ residuals[:-lag] for lag in lags]) / (residuals @ residuals)

@@ -96,7 +96,10 @@ class Trend:
 
 
 def follow(track: Track, recorded: Sequence[int], thresholds: Thresholds, series_count: int) -> Trend:
-    """`recorded` has the positions at which something changed. `series_count` series share the error rate."""
+    """Fit steps and drifts to one series.
+
+    `recorded` has the positions at which something changed. `series_count` series share the error rate.
+    """
     distances = nightly.wild_nights(
         track.values, track.bounds(track.cuts_at(recorded)), track.least_noise, thresholds.margin
     )
@@ -130,7 +133,10 @@ def _noise_for_a_search(track: Track) -> float:
 
 
 def _further_search(cuts: int, nights: int) -> float:
-    """With several cuts, the far end of a level was chosen from the data too."""
+    """The allowance for having searched for several cuts.
+
+    With several cuts, the far end of a level was chosen from the data too.
+    """
     return 1.0 if cuts <= 1 else nights / 2
 
 

@@ -22,7 +22,7 @@ class SeenRuns:
         self._configs[content][run.first("config")] = None
 
     def relabelled(self, run: ImportedRun) -> ImportedRun | None:
-        """The same run with a label more or less, or as another release read it."""
+        """A stored run that is this one with a label more or less, or as another release read it."""
         ours = _labels(run)
         for theirs, earlier in self._runs.get((run.values, run.first("config")), {}).items():
             is_same_file = run.source == earlier.source

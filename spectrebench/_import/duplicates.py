@@ -122,7 +122,10 @@ class Matching:
 
 
 def _is_a_loose_report(run: ImportedRun) -> bool:
-    """With no time, nothing says that a tool's report is of the same measurement as another."""
+    """Whether a run is a tool's report that has no time.
+
+    With no time, nothing says that a tool's report is of the same measurement as another.
+    """
     return run.is_report and not run.names("time")
 
 

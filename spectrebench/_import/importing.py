@@ -156,7 +156,10 @@ def store_files(
     replace: bool,
     dry_run: bool,
 ) -> Imported:
-    """`import_files` without the frame, which for a large table takes more memory than the import."""
+    """Import files into a store.
+
+    `import_files` without the frame, which for a large table takes more memory than the import.
+    """
     collection = _collect(paths, layout, labels, options)
     admission = admitting.admit(collection.files, saving.stored_beside(store, collection.files), replace)
     if dry_run:

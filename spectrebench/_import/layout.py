@@ -86,7 +86,7 @@ def suggest_layout(paths: Sequence[str]) -> str | None:
 
 
 def _around_the_config(names: set[str]) -> str:
-    """`{name} - {config}` for names such as `Drive A - Patched`, in which only a part is the config."""
+    """A layout such as `{name} - {config}` for `Drive A - Patched`, in which only a part is the config."""
     for separator in (" - ", "_", "-", ".", " "):
         for split, pieces in ((str.rpartition, ("{name}", "{config}")), (str.partition, ("{config}", "{name}"))):
             parts = [split(name, separator)[::2] for name in names]

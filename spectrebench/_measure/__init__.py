@@ -1,1 +1,4 @@
-"""Running a suite, and carrying out a plan: the schedule, one loop, and resuming."""
+"""Taking measurements: `run`, `experiment`, `cost` and `write_plan`.
+
+`workloads` has a driver for each tool, `boot` each way to bring a machine into a config, and `loop` joins them.
+"""

@@ -16,7 +16,10 @@ def at_the_start(state: State, target: Target, is_quick: bool) -> Iterator[str]:
 
 
 def at_the_end(load: Load, target: Target) -> Iterator[str]:
-    """`load` is from the start."""
+    """The warnings about a machine's load when a run ends.
+
+    `load` is from the start.
+    """
     final_load = target.load()
     if load.is_busy and final_load.is_busy:
         yield "The machine was busy with other work, which adds noise and can hide or exaggerate a cost."

@@ -19,7 +19,7 @@ class InterleavedRuns:
     def __init__(
         self, experiment: StoredExperiment, host: str, runs: Mapping[str, SuiteRun], progress: Progress
     ) -> None:
-        """`runs` has each config's."""
+        """Set up the runs of one host. `runs` has each config's."""
         self._experiment, self._keys, self._host = experiment, experiment.plan.keys, host
         self.runs, self._progress = runs, progress
         self._orders: dict[str, Iterator[list[SuiteRun]]] = {}

@@ -41,7 +41,7 @@ def remaining(experiment: StoredExperiment, host: str) -> list[PlanStep]:
 
 
 class HostLoop:
-    """One machine's way through a study."""
+    """The loop that takes one machine through an experiment."""
 
     def __init__(self, experiment: StoredExperiment, host: str, method: BootMethod, progress: Progress) -> None:
         self._experiment, self._plan, self._host = experiment, experiment.plan, host

@@ -21,7 +21,9 @@ _MESSAGES_SHOWN = 4
 
 
 class Progress:
-    """`show` is True, False, or None for "only in a terminal or a notebook".
+    """A display of how far a run has come.
+
+    `show` is True, False, or None for "only in a terminal or a notebook".
 
     A terminal or a notebook gets a bar, and a pipe a line now and then. Work is counted in guessed seconds,
     and the time left follows from how long the guesses have really taken so far. Preparing a suite can take far
@@ -76,7 +78,10 @@ class Progress:
                 self._began += seconds
 
     def skip(self, seconds: float) -> None:
-        """This work was done before an interruption, so it says nothing about the pace."""
+        """Count some work as done.
+
+        This work was done before an interruption, so it says nothing about the pace.
+        """
         with self._lock:
             self._expected = max(self._expected - seconds, self._done)
 

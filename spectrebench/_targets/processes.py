@@ -79,7 +79,7 @@ class ProcessFamily:
         return float(self._target.output(script, "Reading a service's CPU time"))
 
     def process_ids(self) -> list[str]:
-        """Those that are alive."""
+        """The marked processes that are still alive."""
         return self._target.execute(self._living()).stdout.split()
 
     def _living(self) -> str:

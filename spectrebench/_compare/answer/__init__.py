@@ -1,1 +1,1 @@
-"""The one short answer: what each kind of work loses, and what the configs mean."""
+"""The short answer, as typed claims that hold the rows they rest on. `view.wording` puts them into words."""

@@ -64,7 +64,7 @@ def follow_up(analysis: Analysis, effects: Effects) -> FollowUp | None:
 
 
 def _boots_needed(effect: Effect, effects: Effects, alpha: float) -> float:
-    """With the factor on, and as many with it off. 0 where nothing tells."""
+    """The boots that would decide an effect: so many with the factor on, and as many off. 0 where nothing tells."""
     estimate = effect.finding.estimate
     if not effect.finding.is_firm:
         return 0

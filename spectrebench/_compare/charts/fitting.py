@@ -17,7 +17,10 @@ def figure_of(ax: Axes) -> Figure:
 
 
 def cell(ax: Axes) -> Bbox:
-    """Its share of the figure, as fractions: its place in a grid with the margins, or else where it was put."""
+    """The part of the figure that some axes may fill.
+
+    Its share of the figure, as fractions: its place in a grid with the margins, or else where it was put.
+    """
     if (place := ax.get_subplotspec()) is None:
         return ax.get_position(original=True)
     outer = place.get_topmost_subplotspec()

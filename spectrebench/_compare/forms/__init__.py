@@ -1,1 +1,1 @@
-"""Sentences, warnings, tables, charts and the report, all made from typed results."""
+"""A view laid out as text, Markdown, a mail, a notebook's output or a page. No form decides or renames anything."""

@@ -19,7 +19,7 @@ def _as_text(cell: object) -> object:
 
 
 def to_json(parts: Mapping[str, object]) -> str:
-    """One object. A frame becomes a list of rows, with null for what is missing or infinite."""
+    """The parts as one JSON object. A frame becomes a list of rows, with null for what is missing or infinite."""
     document = dict(parts)
     for name, part in parts.items():
         if isinstance(part, pd.DataFrame):

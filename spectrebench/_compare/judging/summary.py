@@ -46,7 +46,7 @@ class _SuiteSet:
 
 
 def geometric_means(group: Group, weights: Weights, among: Bools | bool = True) -> Iterator[GeometricMean]:
-    """One for each set of suites that ran in the same boots. Controls and secondary metrics stay out."""
+    """A geometric mean for each set of suites that ran in the same boots. Controls and secondary metrics stay out."""
     eligible = np.array([series.primary and not series.control for series in group.series]) & among
     for config in weights:
         eligible &= group.usable_under(config)
@@ -150,7 +150,10 @@ def _workloads_to_keep(present: Bools, unit_config: Ints, weights: Weights) -> B
 
 
 def _from_repeats(group: Group, members: Ints, samples: Ints, weights: Weights) -> tuple[Contrast, list[str]]:
-    """With one boot a side, average within each repeat. Also returns the repeats that had gaps."""
+    """The contrast of a geometric mean, from repeats.
+
+    With one boot a side, average within each repeat. Also returns the repeats that had gaps.
+    """
     values = group.values
     values = values[np.isin(values.series, members) & np.isin(values.sample, samples)]
     values = values[np.isfinite(values.log_performance)]
@@ -174,7 +177,10 @@ def _from_repeats(group: Group, members: Ints, samples: Ints, weights: Weights) 
 
 
 def _as_if_fully_correlated(panel: Panel, weights: Weights) -> Contrast:
-    """Where nothing says which values belong together, assume the worst: that they rise and fall together."""
+    """The contrast of a geometric mean, with its widest possible error.
+
+    Where nothing says which values belong together, assume the worst: that they rise and fall together.
+    """
     count = panel.count.min(axis=0)
     standard_deviation = np.sqrt(panel.sum_of_squares / (panel.count - 1).clip(min=1)).mean(axis=0)
     sum_of_squares = standard_deviation**2 * (count - 1)

@@ -49,7 +49,7 @@ def by_state(descriptions: Mapping[int, Description]) -> dict[str, list[int]]:
 
 
 def _labels(states: list[StoredState], names: list[str]) -> list[str]:
-    """By the one fact with the shortest texts that tells them apart, or else by number."""
+    """Names for several states: by the one fact with the shortest texts that tells them apart, or else by number."""
     texts = {name: [state.facts.get(name) or "not recorded" for state in states] for name in names}
     telling = [name for name in names if len(set(texts[name])) == len(states)]
     if not telling:

@@ -19,7 +19,7 @@ _MOST_COLUMNS_CROSSED = 12
 
 
 def derived_columns(columns: list[Column], are_tests: bool) -> dict[Column, str]:
-    """Those of some columns of numbers that are no measurements, each with the reason.
+    """The columns of numbers that are no measurements, each with the reason.
 
     Where the columns `are_tests`, nobody subtracts one from another, so `diff (ms)` is one of them.
     """

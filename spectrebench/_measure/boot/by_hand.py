@@ -51,7 +51,7 @@ class ByHand(BootMethod):
             config.for_commands(self.machine())
 
     def restore(self) -> None:
-        """Only the user can. After an error, this tells them how."""
+        """Leave it to the user to restore the machine. After an error, this tells them how."""
         if sys.exception() and (lines := self.last_instructions()):
             warn("\n".join(lines))
 

@@ -24,7 +24,10 @@ def require_a_way_back(configs: Mapping[str, Config]) -> None:
 
 
 def cmdline_for(config: Config, original: str, all_configs: Iterable[Config]) -> str:
-    """`original` with the config's parameters and our own, which stay ahead of init's arguments."""
+    """The kernel command line that boots a config.
+
+    `original` with the config's parameters and our own, which stay ahead of init's arguments.
+    """
     kernel_part, dashes, init_part = f" {original} ".partition(" -- ")
     in_play = {parameter for other in all_configs for parameter in other.parameters}
     kept = [

@@ -32,7 +32,7 @@ class Config(Strict):
 
     @property
     def settings(self) -> list[Setting]:
-        """In the order in which a user applies them."""
+        """The config's settings, in the order in which a user applies them."""
         return [
             Expectations(self.expect),
             KernelChoice(self.kernel),
@@ -58,7 +58,7 @@ class Config(Strict):
 
     @property
     def all_factors(self) -> dict[str, bool]:
-        """As the plan names them, or else as its settings imply."""
+        """The config's factors, as the plan names them, or else as its settings imply."""
         return self.factors or {name: on for setting in self.settings for name, on in setting.factors.items()}
 
     def identity(self, user_changes_machine: bool) -> tuple[Hashable, ...]:
@@ -91,7 +91,10 @@ class Config(Strict):
 
 
 def need_reboots(configs: Collection[Config]) -> bool:
-    """Not where the configs differ in something that needs no boot, and in nothing that does."""
+    """Whether these configs must each be booted.
+
+    Not where the configs differ in something that needs no boot, and in nothing that does.
+    """
     in_use = [
         setting for config in configs for setting in config.settings if setting.identity and not setting.needs_user
     ]

@@ -65,7 +65,10 @@ fi"""
 
 
 def adding_entry(grub: str, kernel: str, initrd: str, cmdline: str) -> str:
-    """`grub` is what `FIND_GRUB` printed."""
+    """The script that adds our entry to GRUB.
+
+    `grub` is what `FIND_GRUB` printed.
+    """
     words = [word for word in shlex.split(cmdline.replace("\\", "\\\\")) if not word.startswith("BOOT_IMAGE=")]
     return _ADD.format(
         grub=grub,

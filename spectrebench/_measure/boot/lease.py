@@ -59,7 +59,10 @@ class Lease:
         return f"{lock}\n{self.naming_another_owner()}\n{self._grant(self.seconds)}"
 
     def releasing(self) -> str:
-        """For a boot that is not ours. In one of ours, it would end the boot."""
+        """The script that gives up the lease.
+
+        For a boot that is not ours. In one of ours, it would end the boot.
+        """
         return f"{self.naming_another_owner()}\nrm -f {_FILE} {_FILE}.lock /run/systemd/system/{LEASE_UNIT}"
 
     def watching(self, disarm: str) -> str:

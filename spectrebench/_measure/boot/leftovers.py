@@ -60,7 +60,7 @@ def at_risk(state: State) -> list[SpeculationControl]:
 
 
 def read_register(target: Target, sudo: str, register: int) -> list[int] | None:
-    """Its value on every CPU, or None where it cannot be read. The driver that this loads is gone after the boot."""
+    """A register's value on every CPU, or None if it cannot be read. The driver that this loads lasts one boot."""
     read = shlex.join(["perl", "-e", _READ_REGISTER, str(register)])
     result = target.execute(f"[ -e /dev/cpu/0/msr ] || {sudo}modprobe msr; {sudo}{read}")
     return None if result.code else [int(value) for value in result.stdout.split()]

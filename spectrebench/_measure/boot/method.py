@@ -103,7 +103,10 @@ class BootMethod(ABC):
 
     @property
     def varies_the_kernel(self) -> bool:
-        """If so, each image is known by its hash, since two can have one release name."""
+        """Whether the configs boot different kernel images.
+
+        If so, each image is known by its hash, since two can have one release name.
+        """
         return any(config.kernel for config in self.request.configs.values())
 
     def side_by_side(self) -> int:

@@ -21,7 +21,7 @@ def counts_requests(spec: CommandSpec) -> bool:
 
 
 def requests_in(spec: CommandSpec, output: str) -> int:
-    """0 where the output does not say."""
+    """The number of requests that a command's output reports, or 0 where it does not say."""
     counts = re.findall(spec.requests or _REQUESTS[str(spec.format)], output, re.MULTILINE)
     return sum(int(count) for count in counts if count.isdigit())
 

@@ -211,7 +211,10 @@ class Driver(ABC, Generic[Spec]):
         return self.target.execute(self._from_folder(script), timeout)
 
     def run_workload(self, script: str, timeout: float | None = None) -> Completed:
-        """`in_folder`, for the very command that a job measures: the one whose kernel entries can be counted."""
+        """Run a job's own command in its folder.
+
+        `in_folder`, for the very command that a job measures: the one whose kernel entries can be counted.
+        """
         if self._counter is None:
             return self.in_folder(script, timeout)
         processes = self.service.family.process_ids() if self.service else []
@@ -220,7 +223,7 @@ class Driver(ABC, Generic[Spec]):
         return result
 
     def run_program(self, program: Program, timeout: float | None = None) -> Completed:
-        """`run_workload`, with no need for a shell."""
+        """Run a job's own program, with no need for a shell."""
         if self._counter is None:
             return self.target.run(program, self.folder, timeout)
         return self.run_workload(program.script, timeout)
@@ -242,5 +245,5 @@ class Driver(ABC, Generic[Spec]):
         self.version = match[0] if match else None
 
     def time_limit(self) -> float:
-        """When a job of fixed length counts as hung."""
+        """The seconds after which a job of fixed length counts as hung."""
         return 10 * self.settings.runtime + 600

@@ -12,7 +12,7 @@ def _in_effect(variables: Mapping[str, str], category: str) -> str:
 
 
 def readable(variables: Mapping[str, str]) -> dict[str, str]:
-    """The same locale, but with numbers and messages as a pattern or a reader expects them."""
+    """The user's locale, but with numbers and messages as a pattern or a reader expects them."""
     return {name: _in_effect(variables, name) for name in _CATEGORIES} | {"LC_NUMERIC": "C", "LC_MESSAGES": "C"}
 
 

@@ -15,7 +15,7 @@ _OWN_CACHE = re.compile(r"zfs|nfs\d*|cifs|smb3|9p|ceph|virtiofs|fuse.*")
 
 
 def timed(script: str) -> str:
-    """`script`, timed on the target so that the way there is not counted. See `elapsed`."""
+    """A script that times `script` on the target, so that the way there is not counted. See `elapsed`."""
     return f'began=$(date +%s%N)\n(\n{script}\n) || exit\nprintf "\\nelapsed_ns: %s\\n" $(($(date +%s%N) - began))'
 
 

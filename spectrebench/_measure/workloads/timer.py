@@ -16,7 +16,7 @@ _WAITS, _IS_PARALLEL = 0.85, 4 / 3
 
 
 class Times(NamedTuple):
-    """Of one run of a command, in seconds."""
+    """The times of one run of a command, in seconds."""
 
     clock: float
     cpu: float

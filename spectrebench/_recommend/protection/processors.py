@@ -87,7 +87,7 @@ _ANY_VENDOR = ("spectre_v1", "spectre_v2", "spec_store_bypass", "retbleed", "vms
 
 
 def vendor_of(state: State) -> Vendor | None:
-    """None where nothing shows that the CPU is an x86."""
+    """The vendor of an x86 CPU. None where nothing shows that the CPU is one."""
     for vendor, pattern in _VENDOR_NAMES.items():
         if re.search(pattern, state.cpu.vendor or state.cpu.model or ""):
             return vendor

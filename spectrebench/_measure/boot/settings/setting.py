@@ -19,7 +19,7 @@ class BootEntry:
 
 
 class Setting(ABC):
-    """One kind's part of a config. By default it changes nothing."""
+    """One kind of setting in a config, such as its kernel. By default it changes nothing."""
 
     #: Whether only a boot can apply it, and whether only the user can.
     needs_boot: ClassVar[bool] = False
