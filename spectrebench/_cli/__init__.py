@@ -13,7 +13,7 @@ import sys
 def start() -> None:
     """`main` in a process of its own."""
     # Sweeping the libraries' objects would take a quarter of the time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     try:
         from spectrebench._cli.app import main
 

@@ -26,6 +26,7 @@ from spectrebench._compare.view.building import build_view
 from spectrebench._compare.view.labels import Given, Labels
 from spectrebench._compare.view.names import Names
 from spectrebench._compare.view.records import View
+from spectrebench._compare.view.warnings import alarms, other_warnings
 from spectrebench._formats.options import Roles, TableOptions
 from spectrebench._model.errors import FormatError, options_in, warn
 from spectrebench._model.files import PathLike
@@ -103,7 +104,7 @@ class Comparison:
     @cached_property
     def warnings(self) -> list[str]:
         """What a reader should know before quoting a figure, as sentences."""
-        return [*self._view.answer.alarms, *self._view.warnings]
+        return [*alarms(self._findings, self._names), *other_warnings(self._findings, self._names)]
 
     @cached_property
     def sentence(self) -> str:

@@ -10,7 +10,7 @@ from spectrebench._model.errors import FormatError, InputError, Option, Part, wa
 from spectrebench._model.files import PathLike, local_path, read_bytes
 from spectrebench._model.frames import factorize, spread, to_frame
 from spectrebench._store.location import Store, is_uri
-from spectrebench._store.selection import Selection, load_table, require_present
+from spectrebench._store.selection import Selection, require_present
 from spectrebench._system.cmdline_masking import mask_cmdline
 
 
@@ -38,6 +38,9 @@ def store_named(source: pd.DataFrame | PathLike) -> str | None:
 
 
 def _store(location: PathLike, options: TableOptions, selection: Selection) -> pd.DataFrame:
+    # As with the readers of files below, only the way that is taken gets loaded.
+    from spectrebench._store.loading import load_table
+
     if options.decimal or options.unit or options.configs or options.sheet or options.columns:
         warn("The options for reading a table have no effect on a store, and are ignored.")
     store = Store(location)

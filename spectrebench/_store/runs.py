@@ -5,10 +5,11 @@ import pandas as pd
 from spectrebench._model.errors import InputError
 from spectrebench._model.files import PathLike
 from spectrebench._model.frames import to_frame
+from spectrebench._store.loading import delete_run, load_table, require_store
 from spectrebench._store.location import Store
 from spectrebench._store.names import RunName
 from spectrebench._store.reading import with_plain_text
-from spectrebench._store.selection import Chosen, Moment, Selection, delete_run, load_table, require_store
+from spectrebench._store.selection import Chosen, Moment, Selection
 from spectrebench._store.transaction import parquet_files
 
 # These repeat kilobytes in every row, so they stay categories.

@@ -7,8 +7,9 @@ import pytest
 import spectrebench as sb
 from spectrebench._model.errors import InputError
 from spectrebench._store import writing
+from spectrebench._store.loading import delete_run
 from spectrebench._store.location import Store
-from spectrebench._store.selection import Selection, delete_run
+from spectrebench._store.selection import Selection
 from spectrebench._store.transaction import parquet_files
 
 ROWS = pd.DataFrame(
