@@ -227,9 +227,13 @@ def test_the_headline_and_the_shares_give_the_total_one_verdict(rng):
 
 def test_vondras_total_leaves_out_pcid_which_wins_some_back(samples):
     result = sb.compare(samples / "vondra-2018.csv", "noretpoline-nopti-nopcid")
-    effects = result.effects().query("summary and host == 'i5-2500k'").set_index("effect")["ratio"]
-    total = f"retpoline and pti change performance on i5-2500k by {effects['pti'] * effects['retpoline'] - 1:+.1%}"
-    assert total in result.to_text(details=True) and "pcid wins 9.0% back" in result.sentence
+    effects = result.effects().query("host == 'i5-2500k' and not summary and workload.str.startswith('tpch')")
+    of_queries = np.exp(np.log(effects["ratio"]).groupby(effects["effect"]).mean())
+    loss = 1 - of_queries["pti"] * of_queries["retpoline"]
+    assert of_queries["pcid"] > 1.05
+    assert (
+        f"On i5-2500k, PostgreSQL queries are {loss:.1%} slower with retpoline and pti on than off" in result.sentence
+    )
 
 
 def test_a_history_starts_a_new_series_at_another_size_unless_that_is_the_point(rng):
