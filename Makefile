@@ -53,12 +53,10 @@ test: .venv/with-test .venv/with-lint
 types:
 	$(BIN)/mypy
 
-# Collecting once compiles the libraries, which each worker would otherwise do for itself, and under coverage.
+# Collecting once compiles the libraries, which each worker would otherwise do for itself.
 quick-tests:
-	@mkdir -p .cache/coverage
 	@$(BIN)/pytest -q --collect-only >/dev/null || true
-	$(BIN)/pytest -q -n $$(($$(nproc) + 2)) --dist loadgroup -m 'not slow' --cov --cov-report=json:.cache/coverage/report.json
-	$(BIN)/python scripts/check_coverage.py .cache/coverage/report.json
+	$(BIN)/pytest -q -n $$(($$(nproc) + 1)) --dist loadgroup -m 'not slow'
 
 slow-test: .venv/with-test
 	$(call packages,$(SUITES) $(BROWSER) $(GUESTS) clang $(if $(shell command -v go),,golang-go) $(WINE) git mmdebstrap openssh-client libwrap0 tcsh fish debian-archive-keyring)

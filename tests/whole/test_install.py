@@ -1,10 +1,10 @@
 """Clean installs, outside the checkout."""
 
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -60,52 +60,41 @@ def test_an_installed_package_does_the_whole_job(tmp_path, way, python):
     assert "cdm6" in call("env/bin/spectrebench", "runs")
 
 
-def python_3_13():
-    found = [
-        *Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv")).glob("versions/3.13*/bin/python"),
-        shutil.which("python3.13"),
-    ]
-    return found[0] or pytest.skip("Python 3.13 is not installed")
+def quick_tests_in(folder, *options, user=()):
+    environment = {
+        "HOME": folder,
+        "PATH": f"{folder}/.venv/bin:/usr/bin:/bin:{ROOT}/.cache/bin",
+        "SPECTREBENCH_EXAMPLES": "5",
+    }
+    return call(*user, ".venv/bin/pytest", "-q", "--tb=short", "-m", "not slow", *options, cwd=folder, env=environment)
 
 
-@pytest.mark.xdist_group("long")  # groups start first, so these do not end up alone at the end
-@pytest.mark.parametrize("variant", ["lowest versions", "3.13 as an ordinary user"])
-def test_the_quick_tests_pass_on(variant):
-    lowest = variant == "lowest versions"
+@contextmanager
+def a_clone_with(python, resolution):
+    """It lies outside pytest's folder, which only its owner may enter."""
     with tempfile.TemporaryDirectory() as folder:
         call("git", "clone", "-q", ROOT, folder)
-        call(*UV, "venv", "--python", sys.executable if lowest else python_3_13(), cwd=folder)
-        resolution = "lowest-direct" if lowest else "highest"
-        call(
-            *UV,
-            "pip",
-            "install",
-            "--python",
-            ".venv",
-            "--link-mode=copy",
-            "--resolution",
-            resolution,
-            "-e",
-            ".[test]",
-            cwd=folder,
-        )
+        call(*UV, "venv", "--python", python, cwd=folder)
+        options = ["--python", ".venv", "--link-mode=copy", "--resolution", resolution]
+        call(*UV, "pip", "install", *options, "-e", ".[test]", cwd=folder)
+        yield folder
+
+
+@pytest.mark.xdist_group("long")  # groups start first, so these two do not end up alone at the end
+def test_the_quick_tests_pass_on_the_lowest_versions_as_an_ordinary_user():
+    with a_clone_with(sys.executable, "lowest-direct") as folder:
         user = []
-        if not lowest and os.geteuid() == 0:
+        if os.geteuid() == 0:
             call("chown", "-R", "nobody", folder)
+            user = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"]
             # It may read, though not write, where root keeps this Python.
-            user = [
-                "setpriv",
-                "--reuid=nobody",
-                "--regid=nogroup",
-                "--clear-groups",
-                "--inh-caps=+dac_read_search",
-                "--ambient-caps=+dac_read_search",
-            ]
-        environment = {
-            "HOME": folder,
-            "PATH": f"{folder}/.venv/bin:/usr/bin:/bin:{ROOT}/.cache/bin",
-            "SPECTREBENCH_EXAMPLES": "5",
-        }
-        assert " passed" in call(
-            *user, ".venv/bin/pytest", "-q", "--tb=short", "-m", "not slow", cwd=folder, env=environment
-        )
+            user += ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
+        assert " passed" in quick_tests_in(folder, user=user)
+
+
+@pytest.mark.xdist_group("long")
+def test_the_quick_tests_pass_on_the_newest_python_and_reach_enough_branches():
+    """Branches are counted here, since from Python 3.14 on that costs little. Before, it doubles the time."""
+    with a_clone_with(NEWEST_PYTHON, "highest") as folder:
+        assert " passed" in quick_tests_in(folder, "--cov", "--cov-report=json:coverage.json")
+        print(call(".venv/bin/python", "scripts/check_coverage.py", "coverage.json", cwd=folder))
