@@ -149,7 +149,7 @@ endif
 # After SeaweedFS, since micromamba locks its cache.
 .cache/newest-python: | .cache/seaweedfs
 	@command -v micromamba >/dev/null || { echo "The install tests need micromamba, to install the newest Python."; exit 1; }
-	micromamba create -qy -p "$(CURDIR)/$@" --override-channels -c conda-forge python
+	micromamba create -qy -p "$(CURDIR)/$@" --override-channels -c conda-forge python=3.15
 
 .cache/wine/ready: pyproject.toml
 	bash scripts/setup-wine.sh . .cache/wine
