@@ -1,24 +1,24 @@
 """Synthetic storage tests with fio."""
 
 import re
-from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import partial
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
 from spectrebench._formats import fio_json
 from spectrebench._measure.workloads import fio_options
 from spectrebench._measure.workloads.driver import Assignment, Driver, Job, Outcome
+from spectrebench._measure.workloads.fio_programs import fill, fio_program
 from spectrebench._measure.workloads.options import Options, SuiteKeys
 from spectrebench._measure.workloads.shell_timing import COUNT_CPU, COUNT_READS, cache_evidence, child_cpu_seconds
-from spectrebench._model.errors import CommandError, FormatError, InputError, Option, Part
+from spectrebench._model.errors import FormatError, InputError, Option
 from spectrebench._model.units import show_size
 from spectrebench._model.validation import Name, Size, Strict
 from spectrebench._model.workload_names import StoragePattern, qualified
 from spectrebench._targets import disks
-from spectrebench._targets.base import Program, Target
+from spectrebench._targets.base import Target
 
 _Engine = Literal["libaio", "io_uring", "psync", "windowsaio"]
 
@@ -55,33 +55,6 @@ class FioSpec(Strict):
         access = self.rw.removeprefix("rand")
         share = {"read": 100, "write": 0}.get(access, self.read_share)
         return StoragePattern(self.rw.startswith("rand"), share, self.block_size, self.queue_depth, self.threads)
-
-
-def fio_program(options: Mapping[str, object], *flags: str, epilogue: str = "") -> Program:
-    """fio with one job. A job file, unlike the command line, accepts no abbreviated option."""
-    lines = [f"{key}={int(value) if isinstance(value, bool) else value}" for key, value in options.items()]
-    # Threads, as in CrystalDiskMark. Forked jobs would also leave our process group.
-    job = "\n".join(["[spectrebench]", "thread=1", *lines, ""])
-    return Program(["fio", "--output-format=json", *filter(None, flags), "-"], job, epilogue)
-
-
-def fill(driver: Driver[Any], filename: str, size: int, engine: str, direct: bool) -> bool:
-    """Write the whole test file, since holes are read without the drive. Returns whether I/O can be direct."""
-    job = {"filename": filename, "size": size, "rw": "write", "bs": "1m", "refill_buffers": 1, "end_fsync": 1}
-    result = driver.target.run(fio_program(job | {"ioengine": engine, "direct": direct}), driver.folder)
-    if result.code and direct and re.search("direct=1|O_DIRECT", result.stdout + result.stderr):
-        driver.notes.append("This file system refuses direct I/O, so the page cache is in use.")
-        return fill(driver, filename, size, engine, direct=False)
-    if result.code:
-        cause = " / ".join(re.findall(r"^fio: .*", result.stderr + result.stdout, re.MULTILINE)[:2]) or result.stderr
-        engines: list[Part] = [", or another ", Option("engine"), ": libaio, io_uring or psync"]
-        raise CommandError(
-            f"fio could not write its test file with the engine {engine}: {cause.strip()}. Choose another ",
-            Option("directory"),
-            *(engines if driver.target.has_shell else []),
-            ".",
-        )
-    return direct
 
 
 class FioDriver(Driver[FioSpec]):

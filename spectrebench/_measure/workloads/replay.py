@@ -11,7 +11,7 @@ from spectrebench._formats import fio_json
 from spectrebench._formats.reading import Reading
 from spectrebench._measure.workloads import traces
 from spectrebench._measure.workloads.driver import Assignment, Driver, Job, Outcome
-from spectrebench._measure.workloads.fio import fill, fio_program
+from spectrebench._measure.workloads.fio_programs import fill, fio_program
 from spectrebench._measure.workloads.options import Options
 from spectrebench._measure.workloads.shell_timing import COUNT_READS, cache_evidence
 from spectrebench._model.errors import FormatError, InputError
