@@ -8,7 +8,7 @@ QEMU := $(if $(filter arm64,$(ARCH)),qemu-system-arm ipxe-qemu,qemu-system-x86)
 GUESTS := fio $(QEMU) busybox-static e2fsprogs
 PROGRAMS := perl gcc libc6-dev sqlite3 xz-utils
 PERF := $(if $(UBUNTU),linux-tools-generic,linux-perf)
-SUITES := fio postgresql sysbench redis-tools wrk sockperf iperf3 stress-ng $(PROGRAMS) $(PERF)
+SUITES := fio strace git postgresql sysbench redis-tools wrk sockperf iperf3 stress-ng $(PROGRAMS) $(PERF)
 BROWSER := $(if $(UBUNTU),,chromium) fonts-noto-cjk
 WINE := wine wine64 gcc-mingw-w64-x86-64-win32
 SERVERS := .cache/bin/nginx .cache/bin/redis-server
@@ -59,7 +59,7 @@ quick-tests:
 	$(BIN)/pytest -q -n $$(($$(nproc) + 1)) --dist loadgroup -m 'not slow'
 
 slow-test: .venv/with-test
-	$(call packages,$(SUITES) $(BROWSER) $(GUESTS) clang $(if $(shell command -v go),,golang-go) $(WINE) git mmdebstrap openssh-client libwrap0 tcsh fish debian-archive-keyring)
+	$(call packages,$(SUITES) $(BROWSER) $(GUESTS) clang $(if $(shell command -v go),,golang-go) $(WINE) mmdebstrap openssh-client libwrap0 tcsh fish debian-archive-keyring)
 	@$(MAKE) -s -j 2 .cache/wine/ready servers kernel .cache/old-kernel/vmlinuz .cache/new-kernel/vmlinuz .cache/server/disk .cache/sshd .cache/seaweedfs .cache/newest-python
 	$(BIN)/pytest -q -n 3 --dist loadgroup --durations 40 -m slow
 
@@ -146,10 +146,10 @@ endif
 	@command -v micromamba >/dev/null || { echo "The S3 tests need micromamba, to install SeaweedFS."; exit 1; }
 	micromamba create -qy -p "$(CURDIR)/$@" --override-channels -c conda-forge seaweedfs
 
-# After SeaweedFS, since micromamba locks its cache.
+# The newest for which DuckDB has wheels. It comes after SeaweedFS, since micromamba locks its cache.
 .cache/newest-python: | .cache/seaweedfs
 	@command -v micromamba >/dev/null || { echo "The install tests need micromamba, to install the newest Python."; exit 1; }
-	micromamba create -qy -p "$(CURDIR)/$@" --override-channels -c conda-forge python=3.15
+	micromamba create -qy -p "$(CURDIR)/$@" --override-channels -c conda-forge python=3.14
 
 .cache/wine/ready: pyproject.toml
 	bash scripts/setup-wine.sh . .cache/wine

@@ -65,7 +65,7 @@ set timeout=0
 set superusers=admin
 password admin only-for-tests
 menuentry default --unrestricted {
-    linux /boot/$(basename "$root"/boot/vmlinuz-*) root=/dev/vda rw console=ttyS0 quiet norandmaps cryptomgr.notests
+    linux /boot/$(basename "$root"/boot/vmlinuz-*) root=/dev/vda rw console=ttyS0 quiet norandmaps cryptomgr.notests no_timer_check
     initrd /boot/$(basename "$root"/boot/initrd.img-*)
 }
 if [ -f \$prefix/custom.cfg ]; then source \$prefix/custom.cfg; fi

@@ -76,7 +76,8 @@ def a_clone_with(python, resolution):
         call("git", "clone", "-q", ROOT, folder)
         call(*UV, "venv", "--python", python, cwd=folder)
         options = ["--python", ".venv", "--link-mode=copy", "--resolution", resolution]
-        call(*UV, "pip", "install", *options, "-e", ".[test]", cwd=folder)
+        # Where DuckDB has no wheel, compiling it would take an hour.
+        call(*UV, "pip", "install", *options, "--only-binary=duckdb", "-e", ".[test]", cwd=folder)
         yield folder
 
 

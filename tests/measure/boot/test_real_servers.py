@@ -52,7 +52,7 @@ def fleet(tmp_path_factory):
                 "-m": "512M",
                 "-kernel": SERVER / "vmlinuz",
                 "-initrd": SERVER / "initrd",
-                "-append": "root=/dev/vda rw console=ttyS0 quiet norandmaps cryptomgr.notests",
+                "-append": "root=/dev/vda rw console=ttyS0 quiet norandmaps cryptomgr.notests no_timer_check",
                 "-drive": f"file={SERVER}/disk,format=raw,if=none,id=root,snapshot=on",
                 "-device": "virtio-blk-pci,drive=root,serial=test",
                 "-nic": f"user,id=link,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{ports[name]}-:22",
@@ -190,7 +190,9 @@ def test_the_lease_ends_an_unprotected_boot_after_a_kill_and_after_a_cut_link(fl
         command_line("experiment", "one.toml", "--reboot", "one") as killed,
         command_line("experiment", "two.toml", "--reboot", "two") as cut_off,
     ):
-        wait_for(lambda: all(map(outlasted, targets.values())), 900, pause=5)
+        wait_for(lambda: killed.poll() or cut_off.poll() or all(map(outlasted, targets.values())), 900, pause=5)
+        for process in (killed, cut_off):
+            assert process.poll() is None, process.communicate()[1]
         assert all(target.probe().vulnerabilities["meltdown"].status == "vulnerable" for target in targets.values())
         with pytest.raises(sb.SpectrebenchError, match="Another experiment is using one"):
             sb.experiment(plan(config, ["one"], "nopti"), reboot="one")
