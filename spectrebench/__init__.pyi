@@ -13,6 +13,7 @@ from ._measure.experiment import experiment as experiment
 from ._measure.planning import write_plan as write_plan
 from ._measure.running import list_suites as list_suites
 from ._measure.running import run as run
+from ._measure.tracing.record import record as record
 from ._model.errors import SpectrebenchError as SpectrebenchError
 from ._model.errors import SpectrebenchWarning as SpectrebenchWarning
 from ._recommend.recommendation import Recommendation as Recommendation

@@ -28,6 +28,7 @@ def make_app() -> typer.Typer:
     app.command("cost")(measuring.cost)
     app.command("suites")(measuring.suites)
     app.command("run")(measuring.run)
+    app.command("record", context_settings={"allow_interspersed_args": False})(measuring.record)
     app.command("plan")(measuring.plan)
     app.command("experiment")(measuring.experiment)
     app.command("import")(storing.import_files)

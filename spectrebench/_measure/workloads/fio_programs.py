@@ -1,26 +1,30 @@
 """How fio is started, and how it fills a test file."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from spectrebench._measure.workloads.driver import Driver
 from spectrebench._model.errors import CommandError, Option, Part
 from spectrebench._targets.base import Program
 
+FioJob = Mapping[str, object]
 
-def fio_program(options: Mapping[str, object], *flags: str, epilogue: str = "") -> Program:
-    """fio with one job. A job file, unlike the command line, accepts no abbreviated option."""
-    lines = [f"{key}={int(value) if isinstance(value, bool) else value}" for key, value in options.items()]
-    # Threads, as in CrystalDiskMark. Forked jobs would also leave our process group.
-    job = "\n".join(["[spectrebench]", "thread=1", *lines, ""])
-    return Program(["fio", "--output-format=json", *filter(None, flags), "-"], job, epilogue)
+
+def fio_program(jobs: Sequence[FioJob], *flags: str, epilogue: str = "") -> Program:
+    """fio with jobs that run side by side. A job file, unlike the command line, accepts no abbreviated option."""
+    lines = []
+    for job in jobs:
+        # Threads, as in CrystalDiskMark. Forked jobs would also leave our process group.
+        lines += ["[spectrebench]", "thread=1"]
+        lines += [f"{key}={int(value) if isinstance(value, bool) else value}" for key, value in job.items()]
+    return Program(["fio", "--output-format=json", *filter(None, flags), "-"], "\n".join([*lines, ""]), epilogue)
 
 
 def fill(driver: Driver[Any], filename: str, size: int, engine: str, direct: bool) -> bool:
     """Write the whole test file, since holes are read without the drive. Returns whether I/O can be direct."""
     job = {"filename": filename, "size": size, "rw": "write", "bs": "1m", "refill_buffers": 1, "end_fsync": 1}
-    result = driver.target.run(fio_program(job | {"ioengine": engine, "direct": direct}), driver.folder)
+    result = driver.target.run(fio_program([job | {"ioengine": engine, "direct": direct}]), driver.folder)
     if result.code and direct and re.search("direct=1|O_DIRECT", result.stdout + result.stderr):
         driver.notes.append("This file system refuses direct I/O, so the page cache is in use.")
         return fill(driver, filename, size, engine, direct=False)

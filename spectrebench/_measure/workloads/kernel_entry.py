@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 from spectrebench._formats import fio_json, perf_bench
 from spectrebench._formats.reading import Reading
 from spectrebench._measure.workloads.driver import Driver, Job, Outcome
-from spectrebench._measure.workloads.fio import fill, fio_program
+from spectrebench._measure.workloads.fio_programs import fill, fio_program
 from spectrebench._model.errors import FormatError, InputError
 from spectrebench._model.validation import Strict
 from spectrebench._targets import disks
@@ -83,7 +83,7 @@ class KernelEntryDriver(Driver[KernelEntrySpec]):
             "bs": _TOUCHED_BYTES,
             "number_ios": pages,
         }
-        output = self.run_program(fio_program(job), self.time_limit()).check("fio").stdout
+        output = self.run_program(fio_program([job]), self.time_limit()).check("fio").stdout
         report = fio_json.documents(output)[0]["jobs"][0]
         if report["minf"] < 0.9 * report["write"]["total_ios"]:
             raise FormatError(f"only {report['minf']} of {pages} writes faulted: {disks.RAM_DISK} uses huge pages.")

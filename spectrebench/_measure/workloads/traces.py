@@ -12,9 +12,11 @@ from spectrebench._model.errors import InputError, Option
 from spectrebench._model.files import decode, read_bytes
 from spectrebench._model.validation import Count, Size, Strict
 
+HEADER = "fio version 3 iolog"
 _ALIGNMENT = 4096
-_MAX_REQUEST = 64 * 2**20
+MAX_REQUEST = 64 * 2**20
 _MAX_SECONDS = 86400
+_HOW_TO_RECORD = "Make it with `spectrebench record`, or with fio's write_iolog."
 
 
 class IoRequest(NamedTuple):
@@ -22,6 +24,7 @@ class IoRequest(NamedTuple):
     action: str
     offset: int
     length: int
+    file: str = "data"
 
 
 class Phase(Strict):
@@ -58,15 +61,20 @@ def generate(phases: list[Phase], seconds: float, size: int) -> list[IoRequest]:
 
 
 def read_log(path: Path) -> list[IoRequest]:
-    """A version 2 or 3 iolog, with its files laid end to end. Their names are dropped."""
-    entries = list(_entries(path))
-    if not any(request.length for _, request in entries):
-        raise InputError(f"{path} holds no read or write. Record it with fio's write_iolog.")
+    """The requests of a version 2 or 3 iolog."""
+    requests = list(_replayable(path))
+    if not any(request.length for request in requests):
+        raise InputError(f"{path} holds no read or write. {_HOW_TO_RECORD}")
+    return requests
+
+
+def end_to_end(requests: list[IoRequest]) -> list[IoRequest]:
+    """The requests with their files laid end to end in one. Their names are dropped."""
     extents: dict[str, int] = {}
-    for file, request in entries:
-        extents[file] = max(extents.get(file, 0), _aligned(request.offset + request.length))
+    for request in requests:
+        extents[request.file] = max(extents.get(request.file, 0), _aligned(request.offset + request.length))
     starts = dict(zip(extents, itertools.accumulate(extents.values(), initial=0), strict=False))
-    return [request._replace(offset=starts[file] + request.offset) for file, request in entries]
+    return [IoRequest(clock, action, starts[file] + offset, length) for clock, action, offset, length, file in requests]
 
 
 def _log_lines(path: Path) -> tuple[bool, list[tuple[int, list[str]]]]:
@@ -75,7 +83,7 @@ def _log_lines(path: Path) -> tuple[bool, list[tuple[int, list[str]]]]:
     lines = [line for line in lines if line[1]]
     header = " ".join(lines[0][1]).lower() if lines else ""
     if header not in ("fio version 2 iolog", "fio version 3 iolog"):
-        raise InputError(f"{path} does not start with 'fio version 2 iolog' or 3. Record it with fio's write_iolog.")
+        raise InputError(f"{path} does not start with 'fio version 2 iolog' or 3. {_HOW_TO_RECORD}")
     for number, words in lines[1:]:
         if " ".join(words).lower().startswith("fio version"):
             raise InputError(
@@ -85,8 +93,8 @@ def _log_lines(path: Path) -> tuple[bool, list[tuple[int, list[str]]]]:
     return "3" in header, lines[1:]
 
 
-def _requests(path: Path) -> Iterator[tuple[int, str, IoRequest]]:
-    """Each request of a log, with its line's number and its file. A wait only moves the clock."""
+def _requests(path: Path) -> Iterator[tuple[int, IoRequest]]:
+    """Each request of a log, with its line's number. A wait only moves the clock."""
     has_times, lines = _log_lines(path)
     clock = 0
     for number, words in lines:
@@ -96,27 +104,26 @@ def _requests(path: Path) -> Iterator[tuple[int, str, IoRequest]]:
             if words[-1] in ("add", "open", "close"):
                 continue
             *name, action, offset, length = words
-            request = IoRequest(clock, action, int(offset), int(length))
+            request = IoRequest(clock, action, int(offset), int(length), " ".join(name))
         except (ValueError, IndexError) as error:
             raise InputError(f"Line {number} of {path} is not 'file action offset length'.") from error
         if action == "wait":
             clock += request.offset
         else:
-            yield number, " ".join(name), request
+            yield number, request
 
 
-def _entries(path: Path) -> Iterator[tuple[str, IoRequest]]:
-    """The requests to replay, each with its file."""
-    for number, file, request in _requests(path):
-        clock, action, offset, length = request
+def _replayable(path: Path) -> Iterator[IoRequest]:
+    for number, request in _requests(path):
+        clock, action, offset, length, file = request
         if action not in ("read", "write", "sync", "datasync"):
             raise InputError(f"Line {number} of {path} has the action {action!r}, which is not replayed. Remove it.")
-        if min(offset, length) < 0 or length > _MAX_REQUEST or clock > _MAX_SECONDS * 1e6:
+        if min(offset, length) < 0 or length > MAX_REQUEST or clock > _MAX_SECONDS * 1e6:
             raise InputError(f"Line {number} of {path} is negative, over 64 MiB or over a day into the trace.")
         if "sync" in action:
-            yield file, IoRequest(clock, action, 0, 0)
+            yield IoRequest(clock, action, 0, 0, file)
         elif length:
-            yield file, request
+            yield request
 
 
 def fitted(requests: list[IoRequest], size: int) -> list[IoRequest]:
@@ -136,8 +143,20 @@ def fitted(requests: list[IoRequest], size: int) -> list[IoRequest]:
 
 
 def iolog(requests: list[IoRequest]) -> str:
-    """Version 3, because fio does not wait for version 2's pauses as its manual says."""
-    # fio takes time 0 for "no request yet", and would skip the pause that follows it.
-    lines = (f"{clock + 1} data {action} {offset} {length}" for clock, action, offset, length in requests)
-    closing = f"{requests[-1].microsecond + 1} data close\n"
-    return "\n".join(["fio version 3 iolog", "0 data add", "0 data open", *lines, closing])
+    """Version 3, because fio does not wait for version 2's pauses as its manual says.
+
+    Each file is open only from its first request to its last, since a program can have thousands.
+    """
+    last_use = {request.file: position for position, request in enumerate(requests)}
+    lines = [HEADER, *(f"0 {file} add" for file in last_use)]
+    opened, stamp = set(), 0
+    for position, (clock, action, offset, length, file) in enumerate(requests):
+        if file not in opened:
+            opened.add(file)
+            lines.append(f"{stamp} {file} open")
+        # fio takes time 0 for "no request yet", and would skip the pause that follows it.
+        stamp = clock + 1
+        lines.append(f"{stamp} {file} {action} {offset} {length}")
+        if position == last_use[file]:
+            lines.append(f"{stamp} {file} close")
+    return "\n".join([*lines, ""])

@@ -25,8 +25,8 @@ def test_copy():
         assert row["value"] == int(re.search(r"elapsed_ns: (\d+)", raw)[1]) / 1e9
 
 
-def test_apps_keep_their_idle_time():
-    results = run_quickly("apps")
+def test_a_generated_trace_keeps_its_idle_time():
+    results = run_quickly(sb.articles.example_store().parent / "apps.toml")
     assert len(results) == 3
     for row, raw in results:
         job = json.loads(raw)["jobs"][0]
@@ -34,6 +34,23 @@ def test_apps_keep_their_idle_time():
         pauses = row["value"] - busy
         assert (job["job options"]["ioengine"], job["job options"]["direct"]) == ("psync", "1")
         assert busy > 0 and 0.2 <= pauses <= job["job_runtime"] / 1000 + 0.01
+
+
+def test_apps_are_the_recorded_programs_and_never_share_a_name_with_generated_traces():
+    results = run_quickly("apps")
+    names = {row["workload"] for row, _ in results}
+    assert names == {"app-git-checkout", "app-compile", "app-sqlite-load"}
+    assert not names & set(sb.load(sb.articles.example_store())["workload"])
+    for row, raw in results:
+        assert json.loads(row["parameters"])["trace"] == "program"
+        assert json.loads(raw)["jobs"][0]["job options"]["direct"] == "0"
+
+
+def test_a_generated_trace_is_the_same_test_as_in_released_stores():
+    stored = sb.load(sb.articles.example_store(), suite="apps")
+    frame = sb.run(sb.articles.example_store().parent / "apps.toml", config="any", quick=True, repeats=1)
+    digests = [{json.loads(text)["trace_digest"] for text in one["parameters"]} for one in (stored, frame)]
+    assert digests[0] == digests[1]
 
 
 def test_a_users_trace_never_touches_the_paths_that_it_names():
