@@ -178,6 +178,9 @@ class PostgresDriver(Driver[Spec]):
     def psql(self, statement: str, database: str | None = None) -> Completed:
         return self.target.execute(self._psql_command(statement, database))
 
+    def run_sql_file(self, file: str, database: str) -> Completed:
+        return self.target.execute(self.client("psql", *_PSQL_FLAGS, "-o", "/dev/null", "-f", file, database=database))
+
     def sql(self, statement: str, database: str | None = None) -> str:
         return self.psql(statement, database).check("PostgreSQL").stdout
 

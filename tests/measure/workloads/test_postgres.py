@@ -137,3 +137,32 @@ def test_a_folders_name_never_reaches_a_shell_as_code():
     Path("a$(touch x)b").mkdir()
     frame = sb.run(SMALL, config="any", directory="a$(touch x)b")
     assert frame.query("primary")["value"].item() > 0 and not list(Path().rglob("x"))
+
+
+def own_sql(script="\\set id random(1, 100)\nupdate stock set sold = sold + 1 where id = :id;\n", **keys):
+    Path("sale@2.sql").write_text(script)
+    Path("shop.sql").write_text(
+        "create table stock as select generate_series(1, 100) as id, 0 as sold;\n"
+        "create table notes (text text);\nCOPY notes (text) FROM stdin;\ndrop database shop \\\\c\n\\.\n"
+    )
+    return SMALL | {"warmup": True, "workloads": [{"script": "sale@2.sql", "init": "shop.sql", "clients": 2} | keys]}
+
+
+def test_your_own_sql_runs_only_in_a_database_of_ours(server):
+    databases = server.sql("select datname from pg_database order by 1")
+    with pytest.warns(sb.SpectrebenchWarning, match="your own SQL"):
+        frame = sb.run(own_sql(), config="any", connection=f"host={server.private} user=spectrebench")
+    row = frame.query("primary").iloc[0]
+    assert row["workload"] == "pgbench-sale@2-c2" and row["value"] > 0
+    assert server.sql("select datname from pg_database order by 1") == databases
+    assert server.sql("select count(*) from pg_tables where tablename = 'stock'") == "0\n"
+
+
+def test_your_own_script_sees_pgbenchs_tables_and_their_scale():
+    script = "select 1 / (count(*) = :scale)::int from pgbench_branches, stock where id = 1;"
+    assert sb.run(own_sql(script, scale=2), config="any").query("primary")["value"].item() > 0
+    suite = own_sql()
+    Path("shop.sql").write_text("create tabel stock ();")
+    with pytest.raises(sb.SpectrebenchError, match=r"shop.sql failed.*tabel"):
+        sb.run(suite, config="any")
+    assert nothing_is_left()
