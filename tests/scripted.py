@@ -223,7 +223,7 @@ def answer_as_fio(target, figures):
         return Completed(0, json.dumps(report), f"read_bytes: {2**60}\n")
 
     mount = {"fstype": "ext4", "source": None, "target": "/", "uuid": "1"}
-    target.on("^readlink", "/work\n").on(r"^\[ -b", failed()).on("^for glance", "")
+    target.on("^readlink", "/work\n").on(r"^\[ -b", failed()).on("^for glance", "").on(r"^cat -- .*_bw.log", "")
     target.on("findmnt", f"1000000000 4096\n{json.dumps({'filesystems': [mount]})}")
     return target.on(r"\nprintf %s (.*) \| fio ", run)
 

@@ -23,7 +23,7 @@ from spectrebench._cli.shared import (
 )
 from spectrebench._model.text_table import TextTable
 from spectrebench._model.units import show_duration, show_quantity
-from spectrebench._model.words import joined
+from spectrebench._model.words import joined, typed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,7 +65,13 @@ def run(
     ] = False,
     engine: Annotated[str | None, Option(help="fio's engine: libaio, io_uring or psync.")] = None,
     destroy_data: Annotated[bool, Option("--destroy-data", help="Overwrite the raw device in --directory.")] = False,
-    trace: Annotated[str | None, Option(metavar="FILE", help="Your own fio log, for the apps suite.")] = None,
+    precondition: Annotated[
+        bool, Option("--precondition", help="First write until the drive's speed is steady. It wears an SSD.")
+    ] = False,
+    precondition_limit: Annotated[
+        int | None, Option(metavar="SECONDS", help="The most that preconditioning may take. By default 1800.")
+    ] = None,
+    trace: Annotated[str | None, Option(metavar="FILE", help="Your own trace, for the apps suite.")] = None,
     connection: Annotated[str | None, Option(help="Your PostgreSQL server, in place of a throwaway one.")] = None,
     beyond_ram: Annotated[bool, Option("--beyond-ram", help="Add pgbench's scale that exceeds RAM.")] = False,
 ) -> None:
@@ -86,6 +92,8 @@ def run(
         count_entries=count_entries,
         engine=engine,
         destroy_data=destroy_data,
+        precondition=precondition,
+        precondition_limit=precondition_limit,
         trace=trace,
         connection=connection,
         beyond_ram=beyond_ram,
@@ -109,6 +117,15 @@ def _medians(measured: "pd.DataFrame") -> TextTable:
     if measured["emulated"].any():
         title += " (emulated, not hardware)"
     return TextTable(["workload", *metrics], rows, title)
+
+
+def record(
+    command: Annotated[list[str], Argument(metavar="-- COMMAND...", help="A program with its arguments.")],
+    output: Annotated[str, Option(metavar="FILE", help="The trace to write.")],
+) -> None:
+    """Record a program's file I/O as a trace, which keeps no data and no path."""
+    sb.record(command, output)
+    tell(f"Wrote {output}. To replay it: spectrebench run apps --trace {typed(output)} --config NAME")
 
 
 def plan(

@@ -3,11 +3,9 @@
 from xml.etree.ElementTree import Element
 
 from spectrebench._formats.reading import Reading, moment, xml_documents
-from spectrebench._formats.storage_metrics import Direction, storage_metrics
+from spectrebench._formats.storage_metrics import Direction, percentile_metrics, storage_metrics
 from spectrebench._model.errors import FormatError
 from spectrebench._model.workload_names import StoragePattern
-
-_PERCENTILES = {"99": "latency_p99", "99.9": "latency_p999"}
 
 
 def recognises(text: str) -> bool:
@@ -46,7 +44,7 @@ def _read_span(profile: Element, span: Element) -> Reading:
     metrics = storage_metrics({side.lower(): _direction(span, side, seconds) for side in ("Read", "Write")})
     if not metrics["iops"]:
         raise FormatError("DiskSpd did no I/O, so this is no result. Run it again.")
-    metrics |= _percentiles(span, "Total")
+    metrics |= percentile_metrics(_percentiles(span, "Total"))
     parameters = pattern.parameters | {
         "size": int(_number(targets[0], "FileSize")) or None,
         "runtime": planned,
@@ -83,10 +81,9 @@ def _direction(span: Element, side: str, seconds: float) -> list[Direction]:
     return [Direction(size / seconds, count / seconds, mean, _percentiles(span, side))] if count else []
 
 
-def _percentiles(span: Element, side: str) -> dict[str, float]:
+def _percentiles(span: Element, side: str) -> dict[float, float]:
     return {
-        _PERCENTILES[percent]: milliseconds / 1000
+        _number(bucket, "Percentile"): milliseconds / 1000
         for bucket in span.findall("Latency/Bucket")
-        if (percent := f"{_number(bucket, 'Percentile'):g}") in _PERCENTILES
-        and (milliseconds := _number(bucket, f"{side}Milliseconds"))
+        if (milliseconds := _number(bucket, f"{side}Milliseconds"))
     }

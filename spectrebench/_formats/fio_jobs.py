@@ -5,15 +5,16 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
+from spectrebench._formats.fio_details import Tail
 from spectrebench._formats.reading import Reading
 from spectrebench._formats.storage_metrics import Direction, storage_metrics
 from spectrebench._model.errors import FormatError, InputError
 from spectrebench._model.fixed_rate import RATE_LIMITS
+from spectrebench._model.labels import DRIVE_USE
 from spectrebench._model.units import parse_size
 from spectrebench._model.workload_names import StoragePattern, qualified
-
-PERCENTILES = {99.0: "latency_p99", 99.9: "latency_p999"}
 
 _FAILURE = re.compile(r"fio: (?:terminating on signal \d+|pid=\d+, (?:err=|got signal).*|io_u error.*)")
 # A drive counts merged reads too, so well under half means a cache.
@@ -56,6 +57,14 @@ class ReportedJob:
     clat_percentiles: bool = True
 
 
+class DriveCounts(NamedTuple):
+    """What the kernel counted of one drive, over a whole run of fio."""
+
+    reads: float
+    #: The share of the time in which it had a request. For a device that lies on others, that of the busiest of those.
+    use: float | None
+
+
 def refuse_failure(text: str) -> None:
     if match := _FAILURE.search(text):
         raise FormatError(f"fio failed or was interrupted ({match[0][:200]}), so this is no result. Run it again.")
@@ -77,9 +86,10 @@ def checked_bandwidth(printed: float, from_bytes_and_time: float | None) -> floa
 
 
 def readings(
-    jobs: list[ReportedJob], version: str, time: datetime | None, disk_reads: Mapping[str, float]
+    jobs: list[ReportedJob], version: str, time: datetime | None, drives: Mapping[str, DriveCounts]
 ) -> list[Reading]:
-    """One reading for each distinct job, with its clones added up. `disk_reads` has each drive's own count."""
+    """One reading for each distinct job, with its clones added up."""
+    disk_reads = {name: counts.reads for name, counts in drives.items()}
     drive = "+".join(sorted(disk_reads)) or None
     # fio looks at the drives' counts only a few times a second.
     seconds = max(
@@ -109,7 +119,20 @@ def readings(
         if cached and job.reads:
             reading.workload = qualified(reading.workload, "cached")
             reading.notes.append(f"Most reads came from a cache: {drive} saw far fewer than fio made.")
+    # The use is of the whole run, so it tells nothing of one test among several. The first drive is the test file's.
+    if len(found) == 1 and drives and (use := next(iter(drives.values())).use) is not None:
+        found[0][1].labels[DRIVE_USE] = round(use, 2)
     return [reading for _, reading in found]
+
+
+def _tails(clones: list[ReportedJob]) -> dict[str, Tail]:
+    """Percentiles of several jobs cannot be combined."""
+    job, *others = clones
+    return {
+        name: Tail(one.percentiles, one.requests, job.clat_percentiles and bool(one.completion_latency_mean))
+        for name, one in job.directions.items()
+        if one.percentiles and not others
+    }
 
 
 def _with_completion_percentiles(metrics: dict[str, float]) -> dict[str, float]:
@@ -150,9 +173,10 @@ def _reading(clones: list[ReportedJob], drive: str | None) -> Reading:
         described = ("rw", "readwrite", "bs", "iodepth", "numjobs") if first.options_known else ()
         shape = {key: options[key] for key in described if key in options}
         note = f"{first.name}: the report does not give one access pattern and block size, so the job keeps its name."
-        return Reading(first.name, metrics, parameters | shape, notes=[note])
+        return Reading(first.name, metrics, parameters | shape, notes=[note], tails=_tails(clones))
     real = pattern.unqueued() if _queued_nothing(first) else pattern
-    return Reading(real.name, metrics, parameters | real.parameters, notes=_depth_notes(first, pattern))
+    notes = _depth_notes(first, pattern)
+    return Reading(real.name, metrics, parameters | real.parameters, notes=notes, tails=_tails(clones))
 
 
 def _queued_nothing(job: ReportedJob) -> bool:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from spectrebench._formats import fio_jobs
+from spectrebench._formats.fio_details import SpeedCurve
 from spectrebench._formats.reading import Reading, json_documents
 from spectrebench._formats.storage_metrics import Direction
 from spectrebench._model.errors import FormatError
@@ -22,15 +23,32 @@ def recognises(text: str) -> bool:
 
 
 def read(text: str) -> list[Reading]:
-    return [reading for document in documents(text) for reading in _read_document(document)]
+    found = []
+    for reports in _runs(text):
+        found += (readings := _read_document(reports[-1]))
+        if len(readings) == 1:
+            readings[0].speed_curve = _speed_curve(reports)
+    return found
 
 
 def read_own(text: str) -> list[Reading]:
     """`read`, for a run of ours: that has a surer test for cached reads, and no use for completion latency."""
-    readings = [reading for document in documents(text) for reading in _read_document(document | {"disk_util": []})]
+    readings = [reading for document in documents(text) for reading in _read_document(document, counts_reads=False)]
     for reading in readings:
         reading.metrics = {name: value for name, value in reading.metrics.items() if "completion" not in name}
     return readings
+
+
+def _speed_curve(reports: list[Json]) -> SpeedCurve | None:
+    """From the running totals that --status-interval prints."""
+    totals: dict[float, float] = {}
+    for report in reports:
+        every = (entry.get(name, {}) for entry in _entries(report) for name in ("read", "write"))
+        blocks = [block for block in every if block.get("io_bytes")]
+        if milliseconds := max((block.get("runtime", 0) for block in blocks), default=0):
+            totals[milliseconds / 1000] = sum(map(_bytes_moved, blocks))
+    seconds = sorted(totals)
+    return SpeedCurve.of_totals(seconds, [totals[second] for second in seconds]) if len(seconds) > 2 else None
 
 
 def _object(pairs: list[tuple[str, Any]]) -> Json:
@@ -45,14 +63,19 @@ def _object(pairs: list[tuple[str, Any]]) -> Json:
 
 def documents(text: str) -> list[Json]:
     """The report of each distinct, successful run."""
+    return [reports[-1] for reports in _runs(text)]
+
+
+def _runs(text: str) -> list[list[Json]]:
+    """Each run's reports. With --status-interval it has several, of which the last is of the whole."""
     fio_jobs.refuse_failure(text)
-    found: list[Json] = []
+    found: list[list[Json]] = []
     distinct = {json.dumps(document): document for document in json_documents(text, "fio version", _object)}
     for document in distinct.values():
-        if found and _continues(found[-1], document):
-            found.pop()
-        found.append(document)
-    for entry in (entry for document in found for entry in _entries(document)):
+        if not (found and _continues(found[-1][-1], document)):
+            found.append([])
+        found[-1].append(document)
+    for entry in (entry for reports in found for entry in _entries(reports[-1])):
         if entry.get("error"):
             raise FormatError(
                 f"fio's job {entry['jobname']!r} failed with error {entry['error']}, so this is no result. "
@@ -87,16 +110,21 @@ def _continues(earlier: Json, later: Json) -> bool:
     return (unfinished and same_start) or moment(later) - moment(earlier) + slack < longest(later)
 
 
-def _read_document(document: Json) -> list[Reading]:
+def _drive_counts(disk: Json) -> fio_jobs.DriveCounts:
+    percent = disk.get("aggr_util", disk.get("util"))
+    reads = disk.get("read_ios", math.inf) + disk.get("read_merges", 0)
+    return fio_jobs.DriveCounts(reads, None if percent is None else percent / 100)
+
+
+def _read_document(document: Json, counts_reads: bool = True) -> list[Reading]:
     entries = _entries(document)
     if not entries:
         raise FormatError("fio's report lists no job. Run it again.")
     version = str(document["fio version"]).removeprefix("fio-")
     time = datetime.fromtimestamp(document["timestamp"], UTC) if "timestamp" in document else None
-    disk_reads = {
-        disk["name"]: disk.get("read_ios", math.inf) + disk.get("read_merges", 0)
-        for disk in document.get("disk_util", [])
-    }
+    drives = {disk["name"]: _drive_counts(disk) for disk in document.get("disk_util", [])}
+    if not counts_reads:
+        drives = {name: counts._replace(reads=math.inf) for name, counts in drives.items()}
     shared = dict(document.get("global options", {}))
     earlier = shared.pop(_EARLIER, [])
     appearances: dict[object, int] = {}
@@ -113,7 +141,7 @@ def _read_document(document: Json) -> list[Reading]:
             ]
             job.options_known = bool(namesakes) or len({other["jobname"] for other in entries}) == 1
             job.options = _options(shared, namesakes[0] if namesakes else entry)
-    return fio_jobs.readings(jobs, version, time, disk_reads)
+    return fio_jobs.readings(jobs, version, time, drives)
 
 
 def _options(shared: Json, entry: Json) -> dict[str, str]:
@@ -172,22 +200,26 @@ def _job(entry: Json, shared: Json, grouped: bool) -> fio_jobs.ReportedJob:
     )
 
 
+def _bytes_moved(block: Json) -> float:
+    """Before 2.21 `io_bytes` counts KiB, and since then `io_kbytes` does."""
+    return float(block["io_bytes"] * (1 if "io_kbytes" in block else 1024))
+
+
 def _direction(block: Json) -> Direction:
     suffix, per_second = ("_ns", 1e9) if "clat_ns" in block else ("", 1e6)
     submission, completion, total = (block.get(f"{kind}{suffix}", {}) for kind in ("slat", "clat", "lat"))
     percentiles = {
-        fio_jobs.PERCENTILES[float(percent)]: value / per_second
+        float(percent): value / per_second
         for percent, value in (total.get("percentile") or completion.get("percentile", {})).items()
-        if re.fullmatch(r"[\d.]+", percent) and float(percent) in fio_jobs.PERCENTILES and value
+        if re.fullmatch(r"[\d.]+", percent) and value
     }
     printed = block["bw_bytes"] if "bw_bytes" in block else block["bw"] * 1024
-    # Before 2.21 `io_bytes` counts KiB, and since then `io_kbytes` does.
-    moved = block["io_bytes"] * (1 if "io_kbytes" in block else 1024)
-    worked_out = 1000 * moved / block["runtime"] if block.get("runtime") else None
+    worked_out = 1000 * _bytes_moved(block) / block["runtime"] if block.get("runtime") else None
     return Direction(
         throughput=fio_jobs.checked_bandwidth(printed, worked_out),
         iops=block["iops"],
         latency_mean=(total.get("mean") or completion.get("mean", 0)) / per_second,
         percentiles=percentiles,
         completion_latency_mean=completion.get("mean", 0) / per_second if submission.get("mean") else None,
+        requests=block.get("total_ios") or block["iops"] * block.get("runtime", 0) / 1000,
     )

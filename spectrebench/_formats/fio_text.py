@@ -11,6 +11,7 @@ _DECLARATION = re.compile(r": \(g=(\d+)\): (rw=.*)")
 _RESULT = re.compile(r": \(groupid=(\d+), jobs=(\d+)\): err= ?(\d+)")
 _VERSION = re.compile(r"^[ \t>]*fio[- ](\d+\.\d\S*)", re.MULTILINE)
 _DIRECTION = re.compile(r"\b(read|write|trim|mixed) ?: (?=IOPS=|io=)")
+_DRIVE = re.compile(r"^ {0,12}([\w-]+): ios=(\d+)/\d+,(?: sectors=\S+)? merge=(\d+)(.*)", re.MULTILINE)
 _PER_SECOND = {"nsec": 1e9, "usec": 1e6, "msec": 1e3}
 _NUMBER = r"\s*(\d+(?:\.\d+)?)\s?([kKMGT]?)"
 
@@ -73,11 +74,19 @@ def _read_run(lines: list[str]) -> list[Reading]:
     jobs = _jobs(lines)
     text = "\n".join(lines)
     version = _VERSION.search(text)
-    disks = re.findall(r"^ {0,12}([\w-]+): ios=(\d+)/\d+,(?: sectors=\S+)? merge=(\d+)", text, re.MULTILINE)
-    disk_reads = {name: float(int(reads) + int(merged)) for name, reads, merged in disks}
+    drives = {
+        name: fio_jobs.DriveCounts(int(reads) + int(merged), _use(rest))
+        for name, reads, merged, rest in _DRIVE.findall(text)
+    }
     date = re.search(r"pid=\d+: \w+ (\w+ +\d+ [\d:]+ \d{4})", text)
     time = moment(date and date[1], "%b %d %H:%M:%S %Y")
-    return fio_jobs.readings(jobs, version[1] if version else "", time, disk_reads)
+    return fio_jobs.readings(jobs, version[1] if version else "", time, drives)
+
+
+def _use(counts: str) -> float | None:
+    """A device that lies on others ends its line with `aggrutil`, which is theirs."""
+    percents = re.findall(r"util=(\d+\.\d+)%", counts)
+    return float(percents[-1]) / 100 if percents else None
 
 
 def _options(declaration: str) -> dict[str, str]:
@@ -128,18 +137,20 @@ def _direction(text: str) -> Direction:
     binary = bandwidth[3] or text.startswith("io=")
     table = re.search(r"\bc?lat percentiles \(([num]sec)\):((?:\n[ \t>]*\|.*)+)", text)
     percentiles = {
-        fio_jobs.PERCENTILES[float(percent)]: float(value) / _PER_SECOND[table[1]]
+        float(percent): float(value) / _PER_SECOND[table[1]]
         for table in ([table] if table else [])
         for percent, value in re.findall(r"\b(\d+\.\d+)th=\[ *(\d+)\]", table[2])
-        if float(percent) in fio_jobs.PERCENTILES
     }
     printed = float(bandwidth[1]) * _scale(bandwidth[2], 1024 if binary else 1000)
+    each_second = float(iops[1]) * _scale(iops[2], 1000)
+    milliseconds = re.search(r"(\d+)msec", text.partition("\n")[0])
     return Direction(
         throughput=fio_jobs.checked_bandwidth(printed, _from_bytes_and_time(text)),
-        iops=float(iops[1]) * _scale(iops[2], 1000),
+        iops=each_second,
         latency_mean=_mean("lat", text) or _mean("clat", text),
         percentiles=percentiles,
         completion_latency_mean=_mean("clat", text) if _mean("slat", text) else None,
+        requests=each_second * int(milliseconds[1]) / 1000 if milliseconds else 0,
     )
 
 

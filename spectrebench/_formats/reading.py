@@ -13,8 +13,9 @@ from xml.etree.ElementTree import Element
 
 from defusedxml import DefusedXmlException, ElementTree
 
+from spectrebench._formats.fio_details import SpeedCurve, Tail
 from spectrebench._model.errors import FormatError
-from spectrebench._model.schema import Measurement, metric_rows, parameter_columns
+from spectrebench._model.schema import Measurement, metric_rows, parameter_columns, to_json
 from spectrebench._system.state import State, columns
 
 if TYPE_CHECKING:
@@ -79,6 +80,11 @@ class Reading:
     state: State | None = None
     #: The unit and direction of each metric whose name does not tell them.
     units: dict[str, tuple[str, bool | None]] = field(default_factory=dict)
+    #: Facts that are stored beside the metrics, and tell no tests apart.
+    labels: dict[str, object] = field(default_factory=dict)
+    #: A fio test's latencies by direction, and its speed over time. Charts read these from the kept output.
+    tails: dict[str, Tail] = field(default_factory=dict)
+    speed_curve: SpeedCurve | None = None
 
     def rows(self) -> list[Measurement]:
         shared = Measurement(
@@ -89,6 +95,8 @@ class Reading:
             notes="\n".join(dict.fromkeys(self.notes)) or None,
         )
         shared |= parameter_columns(self.parameters)
+        if self.labels:
+            shared["labels"] = to_json(self.labels)
         if self.state:
             shared |= columns(self.state)
         rows = metric_rows(self.metrics)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+_STORED = {99.0: "latency_p99", 99.9: "latency_p999"}
+
 
 @dataclass(frozen=True)
 class Direction:
@@ -11,9 +13,11 @@ class Direction:
     throughput: float
     iops: float
     latency_mean: float | None = None
-    percentiles: Mapping[str, float] = field(default_factory=dict)
+    #: Seconds, for each percentile that the tool printed.
+    percentiles: Mapping[float, float] = field(default_factory=dict)
     #: The part of `latency_mean` after the submitting system call, where the tool tells them apart.
     completion_latency_mean: float | None = None
+    requests: float = 0
 
 
 def storage_metrics(directions: Mapping[str, Sequence[Direction]]) -> dict[str, float]:
@@ -39,4 +43,8 @@ def _totals(jobs: Sequence[Direction]) -> dict[str, float]:
                 (latency or 0) * (job.iops / iops) for latency, job in zip(latencies, jobs, strict=True)
             )
     # Percentiles of several jobs cannot be combined.
-    return totals | dict(jobs[0].percentiles) if len(jobs) == 1 else totals
+    return totals | percentile_metrics(jobs[0].percentiles) if len(jobs) == 1 else totals
+
+
+def percentile_metrics(percentiles: Mapping[float, float]) -> dict[str, float]:
+    return {metric: percentiles[percent] for percent, metric in _STORED.items() if percent in percentiles}

@@ -38,6 +38,8 @@ def run(
     count_entries: bool = False,
     engine: str | None = None,
     destroy_data: bool = False,
+    precondition: bool = False,
+    precondition_limit: int | None = None,
     trace: PathLike | None = None,
     connection: str | None = None,
     beyond_ram: bool = False,
@@ -70,8 +72,12 @@ def run(
         fio's engine: libaio, io_uring or psync.
     destroy_data : bool, default False
         Let fio overwrite the raw device that `directory` names.
+    precondition : bool, default False
+        Write to the test file until the drive's speed is steady, before any fio test. It wears an SSD.
+    precondition_limit : int, optional
+        The most seconds that this may take. By default 1800, or 15 with `quick`.
     trace : path, optional
-        Your own fio log, for the apps suite.
+        Your own trace, for the apps suite: one that `record` made, or a fio log.
     connection : str, optional
         Your PostgreSQL server, in place of a throwaway one.
     beyond_ram : bool, default False
@@ -103,6 +109,8 @@ def run(
         "device": device,
         "engine": engine,
         "destroy_data": destroy_data,
+        "precondition": precondition,
+        "precondition_limit": precondition_limit,
         "trace": trace and os.fspath(trace),
         "connection": connection,
         "beyond_ram": beyond_ram,
@@ -126,9 +134,19 @@ def run(
             for one in suite_run.passes():
                 suite_run.take(one)
                 recorder.end_round()
+    return _as_frame(suite_run)
+
+
+def _as_frame(suite_run: SuiteRun) -> "pd.DataFrame":
+    """The run's measurements. A fall in speed is said now, as it will be in any comparison of them."""
+    from spectrebench._compare.caveats.falls import find_falls
+    from spectrebench._compare.view.falls import fall_in_words
     from spectrebench._model.frames import to_frame
 
-    return to_frame(suite_run.table())
+    frame = to_frame(suite_run.table())
+    for fall in find_falls(frame):
+        warn(fall_in_words(fall, str, str))
+    return frame
 
 
 def list_suites() -> "pd.DataFrame":

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cache
 from importlib import import_module
 
 import pyarrow as pa
@@ -23,12 +24,12 @@ from spectrebench._model.corrections import current_revision
 from spectrebench._model.errors import CommandError, FormatError, InputError, warn
 from spectrebench._model.labels import ENTRY_RATES, FIRMWARE, PLANNED_AS, VERSION
 from spectrebench._model.masking import mask_settings, mask_text
-from spectrebench._model.schema import Measurement, to_json
+from spectrebench._model.schema import Measurement, from_json, to_json
 from spectrebench._model.units import show_duration, show_size
 from spectrebench._model.words import counted, joined
 from spectrebench._model.workload_names import qualified
 from spectrebench._store import writing
-from spectrebench._store.names import run_id
+from spectrebench._store.names import log_beside, run_id
 from spectrebench._system.state import columns
 from spectrebench._targets.perf import EntryCounter
 
@@ -237,6 +238,8 @@ class SuiteRun:
             reading, name = outcome.reading, qualified(name, outcome.qualifier)
             file = f"{len(self._rows):05}-{job.name}.{self.driver.raw_suffix}"
             result["raw"] = self._writer.add_raw(self._run, file, self._masked(outcome.raw))
+            if outcome.log:
+                self._writer.add_raw(self._run, log_beside(file), outcome.log)
         self._planned[name] = job.name
         result["elapsed"] = (
             time.monotonic() - clock + self.driver.pause + (0 if "error" in result else outcome.earlier_seconds)
@@ -263,15 +266,19 @@ class SuiteRun:
 
     def rows(self) -> list[Measurement]:
         """The rows, with what holds for the whole run and may have been learnt after them."""
-        labels = {
-            name: to_json(
-                self._labels | self._entry_rates.get(planned, {}) | ({} if name == planned else {PLANNED_AS: planned})
-            )
-            for name, planned in self._planned.items()
-        }
+
+        @cache
+        def labels(name: str, own: str | None) -> str | None:
+            planned = self._planned[name]
+            of_workload = self._entry_rates.get(planned, {}) | ({} if name == planned else {PLANNED_AS: planned})
+            return to_json(self._labels | of_workload | from_json(own))
+
         return [
             row
-            | {"notes": joined(row["notes"], *self._notes, separator="\n") or None, "labels": labels[row["workload"]]}
+            | {
+                "notes": joined(row["notes"], *self._notes, separator="\n") or None,
+                "labels": labels(row["workload"], row.get("labels")),
+            }
             for row in self._rows
         ]
 

@@ -4,6 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+#: The `device` of a test on tmpfs or ramfs.
+RAM_DISK_NAME = "RAM disk"
+
 _CAPACITY = re.compile(r"\d+(\.\d+)?[MGT]i?B?", re.IGNORECASE)
 _SHORTEST_SERIAL = 7
 

@@ -6,6 +6,10 @@ ENTRY_RATES = ("system_call_rate", "context_switch_rate", "page_fault_rate")
 BOOT_METHOD = "boot_method"
 #: The commit, version or build of what was measured, from a table's column.
 COMMIT = "commit"
+#: How many CPUs a fio test could use.
+CPU_COUNT = "cpu_count"
+#: The share of a fio test's time in which its drive had a request.
+DRIVE_USE = "drive_use"
 #: The firmware's version.
 FIRMWARE = "firmware"
 #: What kexec carried into a boot that should not have it, or `UNREADABLE`.
@@ -13,9 +17,12 @@ KEXEC_LEFTOVER = "kexec_leftover"
 UNREADABLE = "unknown"
 #: The name in the suite, of a test that is stored under another because it measured something else.
 PLANNED_AS = "planned_as"
+#: The share of its speed that a fio test lost within one repeat, where that fall is clear.
+SPEED_FALL = "speed_fall"
 #: The release that measured or imported a run.
 VERSION = "spectrebench_version"
 
-OWN_LABELS = (*ENTRY_RATES, BOOT_METHOD, COMMIT, FIRMWARE, KEXEC_LEFTOVER, PLANNED_AS, VERSION)
+_OF_FIO = (CPU_COUNT, DRIVE_USE, SPEED_FALL)
+OWN_LABELS = (*ENTRY_RATES, *_OF_FIO, BOOT_METHOD, COMMIT, FIRMWARE, KEXEC_LEFTOVER, PLANNED_AS, VERSION)
 #: Stored in `notes` with all that an emulated guest measures.
 EMULATED_NOTE = "Emulated by QEMU: these figures prove the method and say nothing about hardware."

@@ -61,3 +61,8 @@ def raw_folder(run: str) -> str:
 def raw_path(run: str, name: str) -> str:
     stem, _, suffix = name.rpartition(".")
     return f"{raw_folder(run)}/{slug(stem)}.{slug(suffix)}"
+
+
+def log_beside(raw: str) -> str:
+    """The name of the log that is kept with a tool's output."""
+    return f"{raw.rpartition('.')[0]}.log"

@@ -96,6 +96,14 @@ class Target(ABC):
         """It ends when this call does, as for `execute`."""
         return self.execute(f"cd {shlex.quote(folder or '/')} || exit\n{program.script}", timeout)
 
+    def read(self, folder: str, name: str) -> str:
+        """The text of a file that a program left. Empty where it left none."""
+        return self.execute(f"cat -- {shlex.quote(f'{folder}/{name}')}").stdout
+
+    def capacity(self, disk: disks.Disk) -> int:
+        """The bytes of the whole drive, or where that is not known, of its file system."""
+        return disks.capacity(self, disk)
+
     def disk(self, path: str) -> disks.Disk:
         """What lies behind a path: a folder, or a raw device."""
         return disks.inspect(self, path)

@@ -2,11 +2,13 @@
 
 import json
 import random
+import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from spectrebench._model.devices import RAM_DISK_NAME
 from spectrebench._model.errors import InputError, Option
 from spectrebench._model.units import show_size
 
@@ -65,7 +67,7 @@ def inspect(target: "Target", path: str) -> Disk:
     mount = json.loads(mounts)["filesystems"][-1]
     filesystem, source = mount["fstype"], mount["source"] or ""
     if filesystem in ("tmpfs", "ramfs"):
-        device = "RAM disk"
+        device = RAM_DISK_NAME
     else:
         device = (source.startswith("/dev/") and _drives(target, source)) or (
             f"{filesystem} {mount['uuid']}" if mount["uuid"] else f"{filesystem} at {mount['target']}"
@@ -89,6 +91,18 @@ def _drives(target: "Target", device: str) -> str | None:
             serial = entry["serial"] or target.execute(f"cat /sys/block/{shlex.quote(entry['kname'])}/serial").stdout
             names.add(" ".join(f"{entry['model'] or ''} {serial}".split()))
     return " + ".join(sorted(names - {""})) or None
+
+
+def capacity(target: "Target", disk: Disk) -> int:
+    """The size of the drives beneath a folder or a device, or where those are not to be seen, of the file system."""
+    quoted = shlex.quote(disk.path)
+    source = quoted if disk.is_raw else f'"$(findmnt -nvo SOURCE -T {quoted} | tail -n 1)"'
+    listing = target.execute(f"lsblk -bnrso KNAME,TYPE,SIZE {source}").stdout
+    sizes = dict(re.findall(r"^(\S+) disk (\d+)$", listing, re.MULTILINE))
+    if sizes or disk.is_raw:
+        return sum(map(int, sizes.values())) or disk.room
+    blocks, block_size = map(int, target.output(f"stat -fc '%b %S' {quoted}", "stat").split())
+    return blocks * block_size
 
 
 def has_unwritten_blocks(target: "Target", device: str, size: int) -> bool:

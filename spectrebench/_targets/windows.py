@@ -74,6 +74,13 @@ class WindowsTarget(Target):
                 process.kill()
         return Completed.from_bytes(process.returncode, stdout.replace(b"\r\n", b"\n"), stderr.replace(b"\r\n", b"\n"))
 
+    def read(self, folder: str, name: str) -> str:
+        file = Path(folder, name)
+        return file.read_text(encoding="ascii", errors="replace") if file.exists() else ""
+
+    def capacity(self, disk: Disk) -> int:
+        return shutil.disk_usage(disk.path).total
+
     def disk(self, path: str) -> Disk:
         if re.match(r"[\\/]{2}(\.[\\/]|\?[\\/](?![a-z]:[\\/]))", path, re.IGNORECASE):
             raise InputError(f"{path} is a raw device, which can be tested only on Linux. Pass a folder on it.")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spectrebench._compare.caveats.fairness import Fairness, MethodCorrected, SameState, SeveralStates, Unfairness
+from spectrebench._compare.caveats.falls import SpeedFell, find_falls
 from spectrebench._compare.caveats.noise import Noise, examine_noise
 from spectrebench._compare.judging.results import Analysis, Row, Summary
 from spectrebench._compare.sorting.groups import Group
@@ -73,7 +74,7 @@ class MeasuredApart:
 #: What a comparison leaves out.
 Omission = NotCompared | FailedWorkload | MissingValues | NoTest | ValuesOutsideBasis | IncompleteSummary
 #: Signs that something other than the configs changed.
-Drift = ControlMoved | MeasuredApart
+Drift = ControlMoved | MeasuredApart | SpeedFell
 Caveat = Unfairness | Noise | Omission | Drift
 #: These mean that a difference may not be the mitigations' at all, so they come before the result.
 VOIDING = (MethodCorrected, SameState, SeveralStates, ControlMoved)
@@ -87,7 +88,7 @@ def find_caveats(analysis: Analysis, fairness: Fairness) -> list[tuple[Group, Ca
     controls = [row for row in analysis.primary_rows if row.series.control]
     found += [(row.group, ControlMoved(row)) for row in controls if _moved(row, len(controls), analysis.thresholds)]
     for group in analysis.groups:
-        caveats: list[Caveat] = [*_not_compared(analysis, group), *_missing(group)]
+        caveats: list[Caveat] = [*_not_compared(analysis, group), *_missing(group), *_falls(group)]
         if rows := rows_of[group]:
             caveats += _about_rows(rows)
             caveats += _measured_apart(analysis, group, rows)
@@ -120,6 +121,13 @@ def _missing(group: Group) -> Iterator[FailedWorkload | MissingValues]:
         yield FailedWorkload(workload, [config for config, _ in failures], len(failures), failures[0][1])
     if unexplained:
         yield MissingValues(len(unexplained), unexplained)
+
+
+def _falls(group: Group) -> list[SpeedFell]:
+    of_fio = np.array([one.metric == "throughput" and one.descriptions[0].tool == "fio" for one in group.series])
+    if not of_fio.any():
+        return []
+    return find_falls(group.frame.iloc[np.unique(group.values.row[of_fio[group.values.series]])])
 
 
 def _about_rows(rows: list[Row]) -> Iterator[Caveat]:

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from spectrebench._compare.caveats import collecting, fairness, noise
+from spectrebench._compare.caveats import collecting, fairness, falls, noise
 from spectrebench._compare.caveats.collecting import VOIDING, Caveat
 from spectrebench._compare.findings import Findings
 from spectrebench._compare.judging.results import Analysis
 from spectrebench._compare.sorting.groups import Group
+from spectrebench._compare.view.falls import fall_in_words
 from spectrebench._compare.view.names import Names
 from spectrebench._model.labels import UNREADABLE
 from spectrebench._model.units import show_change, show_duration, show_quantity
@@ -178,6 +179,8 @@ def _about_drift(caveat: collecting.Drift, names: Names) -> str:
                 f"{names.config(row.config)}), though it barely enters the kernel. Something else may have changed, "
                 "such as the clock, heat or load."
             )
+        case falls.SpeedFell():
+            return fall_in_words(caveat, names.config, names.test)
         case collecting.MeasuredApart(earlier, later, gap_seconds):
             return (
                 f"The two sides' times do not overlap: {names.config(later)} began {show_duration(gap_seconds)} after "

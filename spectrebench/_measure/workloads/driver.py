@@ -31,6 +31,8 @@ class Outcome:
     qualifier: str = ""
     #: Its share of the machine's time, where it was measured before it was asked for.
     earlier_seconds: float = 0
+    #: The tool's log of its speed over time, which is kept beside its output.
+    log: str = ""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Synthetic storage tests with fio."""
 
+import itertools
 import re
 from contextlib import ExitStack
 from functools import partial
@@ -8,12 +9,20 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field, field_validator
 
 from spectrebench._formats import fio_json
-from spectrebench._measure.workloads import fio_options
+from spectrebench._measure.workloads import fio_options, precondition, speed_log
 from spectrebench._measure.workloads.driver import Assignment, Driver, Job, Outcome
 from spectrebench._measure.workloads.fio_programs import fill, fio_program
 from spectrebench._measure.workloads.options import Options, SuiteKeys
-from spectrebench._measure.workloads.shell_timing import COUNT_CPU, COUNT_READS, cache_evidence, child_cpu_seconds
+from spectrebench._measure.workloads.shell_timing import (
+    COUNT_CPU,
+    COUNT_CPUS,
+    COUNT_READS,
+    cache_evidence,
+    child_cpu_seconds,
+    cpu_count,
+)
 from spectrebench._model.errors import FormatError, InputError, Option
+from spectrebench._model.labels import CPU_COUNT, SPEED_FALL
 from spectrebench._model.units import show_size
 from spectrebench._model.validation import Name, Size, Strict
 from spectrebench._model.workload_names import StoragePattern, qualified
@@ -28,6 +37,10 @@ class FioOptions(Options):
     engine: _Engine | None = None
     #: Overwrite the raw device in --directory.
     destroy_data: bool = False
+    #: Write until the drive's speed is steady, before any test.
+    precondition: bool = False
+    #: The most seconds that preconditioning may take.
+    precondition_limit: Annotated[int, Field(ge=10, le=86400)] | None = None
 
 
 class FioSuiteKeys(SuiteKeys):
@@ -72,6 +85,9 @@ class FioDriver(Driver[FioSpec]):
         self._user: FioOptions = assignment.options
         self._engine = self._user.engine or target.fio_engine
         self._is_unwritten = False
+        self._preconditioning: precondition.Preconditioning | None = None
+        self._is_steady = False
+        self._logs = (f"speed{number}" for number in itertools.count())
 
     def check(self) -> None:
         self.target.require(self.needs)
@@ -91,10 +107,33 @@ class FioDriver(Driver[FioSpec]):
             self.notes.append("On a RAM disk every request completes at once from memory, whatever its queue depth.")
         if disk.is_raw:
             self._check_raw_device(disk)
+        self._check_preconditioning(disk)
+        self._check_options()
+
+    def _check_options(self) -> None:
         for spec in (spec for spec in self.specs if spec.options):
-            parsed = self.target.run(fio_program(self._options(spec), "--parse-only"), "")
+            parsed = self.target.run(fio_program([self._options(spec)], "--parse-only"), "")
             if parsed.code or parsed.stderr.strip():
                 raise InputError(f"fio rejects the options of {spec.pattern.name}: {' '.join(parsed.stderr.split())}")
+
+    def _check_preconditioning(self, disk: disks.Disk) -> None:
+        user = self._user
+        if not user.precondition:
+            if user.precondition_limit:
+                raise InputError(Option("precondition_limit"), " needs ", Option("precondition", True), ".")
+        elif self._read_only:
+            raise InputError(
+                f"Preconditioning writes, and {disk.path} is read-only without ", Option("destroy_data", True), "."
+            )
+        elif disk.in_memory:
+            self.notes.append("A RAM disk does not slow as it is written, so it was not preconditioned.")
+        else:
+            limit = user.precondition_limit or (precondition.QUICK_LIMIT if user.quick else precondition.USUAL_LIMIT)
+            writes_at_random = any(spec.pattern.random and spec.pattern.operation != "read" for spec in self.specs)
+            self._preconditioning = precondition.Preconditioning(limit, writes_at_random)
+
+    def warning(self) -> str:
+        return self._preconditioning.warning if self._preconditioning else ""
 
     @classmethod
     def round_seconds(cls, assignment: Assignment[FioSpec]) -> float:
@@ -128,6 +167,7 @@ class FioDriver(Driver[FioSpec]):
 
     def prepare(self, stack: ExitStack) -> None:
         super().prepare(stack)
+        self.folder = self.folder or stack.enter_context(self.target.scratch("/tmp"))  # for a raw device's logs
         if not self._read_only:
             self._direct = fill(self, self._filename, self._size, self._engine, self._direct)
         elif disks.has_unwritten_blocks(self.target, self._filename, self._size):
@@ -136,6 +176,10 @@ class FioDriver(Driver[FioSpec]):
                 "Parts of this device are blank, and a drive answers for those without reading its medium. "
                 "For the drive's own figures, test a folder on it, or let --destroy-data fill it."
             )
+        if self._preconditioning and self.disk:
+            file = {"filename": self._filename, "size": self._size, "ioengine": self._engine, "direct": self._direct}
+            self._is_steady = self._preconditioning.run(self, file)
+            self.notes.append(self._preconditioning.note(self._is_steady, self._size, self.target.capacity(self.disk)))
 
     @property
     def _filename(self) -> str:
@@ -148,6 +192,8 @@ class FioDriver(Driver[FioSpec]):
             "size": self._size,
             "runtime": self.settings.runtime,
         }
+        if self._preconditioning:
+            shared["precondition"] = "steady" if self._is_steady else "not steady"
         return [
             Job(
                 spec.name or spec.pattern.name,
@@ -207,8 +253,9 @@ class FioDriver(Driver[FioSpec]):
         return options | spec.options
 
     def _measure(self, spec: FioSpec) -> Outcome:
-        counting = f"({COUNT_READS}; {COUNT_CPU}) >&2"
-        program = fio_program(self._options(spec), "--readonly" if self._read_only else "", epilogue=counting)
+        counting, log_name = f"({COUNT_READS}; {COUNT_CPU}; {COUNT_CPUS}) >&2", next(self._logs)
+        job = self._options(spec) | speed_log.options(log_name, self.settings.runtime, spec.threads)
+        program = fio_program([job], "--readonly" if self._read_only else "", epilogue=counting)
         result = self.run_program(program, self.time_limit()).check("fio")
         readings = fio_json.read_own(result.stderr + result.stdout)
         if len(readings) != 1:
@@ -222,5 +269,10 @@ class FioDriver(Driver[FioSpec]):
             reading.metrics["cpu_per_op"] = child_cpu_seconds(result.stderr) / operations
         if self._engine == "libaio" and self._real_pattern(spec).asked_depth:
             reading.notes.append("Without direct I/O, libaio queues nothing: the real queue depth is 1.")
+        log = self.target.read(self.folder, speed_log.file_name(log_name))
+        if cpus := cpu_count(result.stderr):
+            reading.labels[CPU_COUNT] = cpus
+        if self._on_a_drive and (fall := speed_log.fall_within(log)):
+            reading.labels[SPEED_FALL] = round(fall, 2)
         # The share of buffered reads that the cache answers wavers, and their name has told of it already.
-        return Outcome(reading, result.stdout, "" if self._is_buffered(spec) else cache.qualifier)
+        return Outcome(reading, result.stdout, "" if self._is_buffered(spec) else cache.qualifier, log=log)

@@ -9,6 +9,8 @@ from spectrebench._targets.disks import Disk
 COUNT_READS = "grep -s ^read_bytes /proc/$$/io || true"
 #: Prints the CPU time of the script's finished children, with all their threads. See `child_cpu_seconds`.
 COUNT_CPU = "echo \"child_ticks: $(cut -d ' ' -f 16,17 /proc/$$/stat) $(getconf CLK_TCK)\""
+#: Prints how many CPUs the script may use. See `cpu_count`.
+COUNT_CPUS = 'echo "cpus: $(unset OMP_NUM_THREADS OMP_THREAD_LIMIT; nproc)"'
 
 # These count bytes from their own cache as read from a drive, so the count proves nothing.
 _OWN_CACHE = re.compile(r"zfs|nfs\d*|cifs|smb3|9p|ceph|virtiofs|fuse.*")
@@ -26,6 +28,11 @@ def elapsed(output: str) -> float:
 def child_cpu_seconds(output: str) -> float:
     user, system, per_second = map(int, re.findall(r"^child_ticks: (.*)$", output, re.MULTILINE)[-1].split())
     return (user + system) / per_second
+
+
+def cpu_count(output: str) -> int | None:
+    found = re.search(r"^cpus: (\d+)$", output, re.MULTILINE)
+    return int(found[1]) if found else None
 
 
 class CacheEvidence(NamedTuple):

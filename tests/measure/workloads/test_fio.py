@@ -11,6 +11,7 @@ import tomli_w
 from support import FIXTURES, ONE_READ, command_line, processes_in, stored, wait_for
 
 import spectrebench as sb
+from spectrebench._measure.workloads import speed_log
 
 TWO = ONE_READ | {"repeats": 2, "workloads": [{"rw": ["randread", "randwrite"], "queue_depth": 4, "threads": 2}]}
 
@@ -34,6 +35,13 @@ def test_stored_values_are_fios_own_and_repeats_go_round():
         assert dict(zip(rows["metric"], rows["value"], strict=True)) == pytest.approx(expected)
     assert set(frame["boot"]) == {sb.probe().boot}
     assert list(Path("a b:c").iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("runtime", "threads", "points"), [(0.3, 1, 10), (5, 1, 20), (3600, 1, 120), (3600, 16, 120), (3600, 512, 10)]
+)
+def test_a_short_test_logs_several_points_and_a_long_one_few(runtime, threads, points):
+    assert 1000 * runtime / speed_log.options("a", runtime, threads)["log_avg_msec"] == points
 
 
 def test_the_command_says_what_it_will_write_and_shows_each_test(cli):
@@ -145,6 +153,8 @@ def loop_device():
 def test_a_raw_device_is_written_only_on_request_and_never_in_use(loop_device):
     before = Path(loop_device).read_bytes()
     assert set(sb.run(TWO, config="any", directory=loop_device, repeats=1)["operation"]) == {"read"}
+    with pytest.raises(sb.SpectrebenchError, match=r"Preconditioning writes.*read-only"):
+        sb.run(TWO, config="any", directory=loop_device, precondition=True)
     claim = os.open(loop_device, os.O_RDONLY | os.O_EXCL)  # as a mount claims it
     with pytest.raises(sb.SpectrebenchError, match="mounted, in use"):
         sb.run(TWO, config="any", directory=loop_device, destroy_data=True)
