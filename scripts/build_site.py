@@ -16,6 +16,7 @@ import typer
 
 import spectrebench as sb
 from spectrebench._cli.app import make_app
+from spectrebench._model.workload_names import natural
 
 ROOT = Path(__file__).parent.parent
 SITE = ROOT / "site"
@@ -41,7 +42,7 @@ def front_page():
     """The README, whose own table of pages gives their order."""
     readme = (ROOT / "README.md").read_text()
     manual = re.findall(r"^\| \[.*?\]\((docs/[\w-]+)\.md\)", readme, re.MULTILINE)
-    notebooks = [f"notebooks/{path.stem}" for path in sorted((ROOT / "notebooks").glob("*.ipynb"))]
+    notebooks = [f"notebooks/{path.stem}" for path in sorted((ROOT / "notebooks").glob("*.ipynb"), key=natural)]
     sections = {
         "Manual": manual,
         "Notebooks": notebooks,

@@ -8,6 +8,7 @@ import pandas as pd
 from spectrebench._compare.causes.attribution import Effect
 from spectrebench._compare.causes.shares import Share
 from spectrebench._compare.caveats.fairness import StateDifference
+from spectrebench._compare.judging.bottlenecks import find_limits
 from spectrebench._compare.judging.precision import Precision
 from spectrebench._compare.judging.results import Analysis, Provenance, Result, Summary
 from spectrebench._compare.sorting.groups import Group
@@ -20,6 +21,7 @@ _PROVENANCE = ("emulated", "origin")
 _TABLE = (
     *("config", "workload", "metric", "variant", "unit", "higher_is_better", "primary", "control"),
     *("value_baseline", "value_config", *_RESULT, *_PROVENANCE, "entry_rate"),
+    *("limit_baseline", "limit_config"),
 )
 _SUMMARY = (
     *("config", "suite", "workloads", *_RESULT),
@@ -60,9 +62,10 @@ def _provenance(group: Group, members: Sequence[int]) -> Mapping[str, object]:
 
 
 def table(analysis: Analysis) -> pd.DataFrame:
-    rows = []
+    rows, limits = [], find_limits(analysis)
     for row in analysis.rows:
         series = row.series
+        limit_baseline, limit_config = map(_plain, limits.get(row, (None, None)))
         cells = {
             "config": row.config,
             "workload": series.workload,
@@ -75,6 +78,8 @@ def table(analysis: Analysis) -> pd.DataFrame:
             "value_baseline": row.value_baseline,
             "value_config": row.value_config,
             "entry_rate": row.entry_rate,
+            "limit_baseline": limit_baseline,
+            "limit_config": limit_config,
             **finding_cells(row.finding),
             **_provenance(row.group, row.members),
         }

@@ -8,9 +8,10 @@ from spectrebench._compare.charts.style import Canvas
 from spectrebench._compare.comparison import Comparison, findings_of, names_of
 from spectrebench._compare.findings import Findings
 from spectrebench._compare.forms.page import page
-from spectrebench._compare.forms.pictures import pictures
+from spectrebench._compare.forms.pictures import pictures, pictures_of_a_drive
 from spectrebench._compare.judging.levels import levels_for_each_unit
 from spectrebench._compare.view.building import build_view
+from spectrebench._compare.view.drive import shown_drive
 from spectrebench._compare.view.labels import Given, Labels
 from spectrebench._compare.view.names import Names
 from spectrebench._compare.view.records import ShownBoots, ShownValues
@@ -77,7 +78,10 @@ def report(
         warn(f"{chart} was not written, since no test has a ratio to draw. The report says why.")
     for file, values in bar_charts.items():
         saving.save(absolute.bars(values, canvas), file)
-    html = page(view, title and names.text(title), pictures(view, _headlines_values(findings, names)))
+    shown = pictures(view, _headlines_values(findings, names))
+    if drive := shown_drive(findings, names):
+        shown += pictures_of_a_drive(drive)
+    html = page(view, title and names.text(title), shown)
     return write_output(output, html.encode(), saving.SIGNATURE.encode())
 
 

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import ClassVar
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -26,6 +27,9 @@ def is_uri(location: PathLike) -> bool:
 class Store:
     """A folder, or a place on any file system that pyarrow opens."""
 
+    #: Each store that this process has opened, by its address. Measurements do not say which one they came from.
+    opened: ClassVar[dict[str, "Store"]] = {}
+
     def __init__(self, location: PathLike) -> None:
         uri = _URI.fullmatch(str(location))
         #: For messages. A URI can carry keys, which are left out.
@@ -38,6 +42,7 @@ class Store:
         #: Tells stores apart, also those of one name on two servers.
         self.address = self.name + uri["query"] if uri else self.root
         self.local = isinstance(self.filesystem, fs.LocalFileSystem)
+        self.opened[self.address] = self
 
     def path(self, name: str) -> str:
         return f"{self.root.rstrip('/')}/{name}"

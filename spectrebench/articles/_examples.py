@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from spectrebench._model.bundled import DATA
+from spectrebench._model.errors import InputError
 from spectrebench._model.schema import to_json
 
 _NIGHTS = 60
@@ -19,20 +20,28 @@ _WORKLOADS = {
 _KERNEL_UPDATE, _MICROCODE_UPDATE, _UNRECORDED_CHANGE = 14, 28, 45
 
 
-def example_store() -> Path:
+def example_store(name: str = "store") -> Path:
     """Find a store that was recorded in emulated guests. It shows the method, and says nothing about hardware.
+
+    Parameters
+    ----------
+    name : str, default "store"
+        The default has many suites under four configs, and its baseline is "nopti+noretpoline". "review" has one
+        drive's sweep and application traces, patched and unpatched, with fio's own output.
 
     Returns
     -------
     pathlib.Path
-        The store, whose baseline is "nopti+noretpoline".
+        The store.
 
     Examples
     --------
     >>> bool(sb.load(sb.articles.example_store())["emulated"].all())
     True
     """
-    return DATA / "example" / "store"
+    if name not in ("store", "review"):
+        raise InputError(f"There is no example store {name!r}. Leave the name out, or choose review.")
+    return DATA / "example" / name
 
 
 def example_history() -> pd.DataFrame:

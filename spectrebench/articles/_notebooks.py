@@ -8,6 +8,7 @@ from spectrebench._model.bundled import NOTEBOOKS
 from spectrebench._model.errors import InputError
 from spectrebench._model.files import PathLike, local_path
 from spectrebench._model.words import listing
+from spectrebench._model.workload_names import natural
 
 
 def copy_notebooks(directory: PathLike) -> list[Path]:
@@ -29,7 +30,7 @@ def copy_notebooks(directory: PathLike) -> list[Path]:
     '1-getting-started.ipynb'
     """
     folder = local_path(directory)
-    copies = {source: folder / source.name for source in sorted(NOTEBOOKS.glob("*.ipynb"))}
+    copies = {source: folder / source.name for source in sorted(NOTEBOOKS.glob("*.ipynb"), key=natural)}
     if taken := [copy.name for copy in copies.values() if os.path.lexists(copy)]:
         raise InputError(f"{folder} already holds {listing(taken)}. Choose another folder.")
     try:

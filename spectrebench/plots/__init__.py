@@ -15,12 +15,14 @@ from spectrebench._compare.plots.of_comparisons import (
     synthetic_vs_application,
 )
 from spectrebench._compare.plots.of_measurements import bars, boots, diskmark, geomeans
+from spectrebench._compare.plots.of_storage import depth_curve, latency_curve, over_time, percentiles
 from spectrebench._history.plot import history
 
 __all__ = [
     "bars",
     "before_after",
     "boots",
+    "depth_curve",
     "diskmark",
     "entry_rate",
     "geomeans",
@@ -28,6 +30,9 @@ __all__ = [
     "history",
     "interaction",
     "largest_drop",
+    "latency_curve",
+    "over_time",
+    "percentiles",
     "ratios",
     "relative",
     "shares",

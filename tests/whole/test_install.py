@@ -20,7 +20,7 @@ measured = sb.run("cdm6", config="patched", quick=True, repeats=1, runtime=0.05)
 assert len(measured.query("primary and value > 0")) == 8
 result = sb.compare(sb.articles.load("computerbase"), "unpatched")
 assert "published figures" in sb.report(result).read_text()
-nbclient.NotebookClient(nbformat.read(sb.copy_notebooks("notebooks")[-1], as_version=4)).execute()
+nbclient.NotebookClient(nbformat.read(sb.copy_notebooks("notebooks")[8], as_version=4)).execute()
 """
 
 

@@ -13,7 +13,7 @@ from support import FIXTURES, ROOT
 
 import spectrebench as sb
 
-NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"), key=lambda path: int(path.stem.partition("-")[0]))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
 
@@ -77,7 +77,7 @@ def a_screening():
 
 @pytest.mark.parametrize(("source", "charts"), [(a_folder, 2), (a_table, 2), (a_screening, 2)])
 def test_your_own_results(source, charts):
-    _, *cells = sources(NOTEBOOKS[-1], "code")
+    _, *cells = sources(NOTEBOOKS[8], "code")
     runs, baseline = source()
     names = {"sb": sb, "baseline": baseline, "runs": eval(runs)}
     plt.close("all")
@@ -150,7 +150,7 @@ def figures_of_5():
 
 def figures_of_6():
     store = sb.articles.example_store()
-    storage = changes(store, "nopti+noretpoline", suite=["depths", "apps"])["pti+retpoline"]
+    storage = changes(sb.articles.example_store("review"), "unpatched")["patched"]
     score = sb.articles.claims("tomshardware").query("claim.str.contains('throughput score is 3')")["low"].item()
     call, programs = (
         changes(store, "nopti+noretpoline", host="example-server", suite=name).min()
@@ -179,12 +179,12 @@ def figures_of_8():
 @each_notebook
 def test_each_figure_in_the_prose_is_the_datas(path):
     written = re.findall(r"([\d.]+)%", " ".join(sources(path, "markdown")))
-    figures = list(globals().get(f"figures_of_{path.stem[0]}", list)())
+    figures = list(globals().get(f"figures_of_{path.stem.partition('-')[0]}", list)())
     decimals = [len(text.partition(".")[2]) for text in written]
     assert written == [f"{abs(figure):.{places}f}" for figure, places in zip(figures, decimals, strict=True)]
 
 
 def test_notebooks_are_copied_out_and_never_over_others(cli):
-    assert len(cli("notebooks", "mine").out.splitlines()) == len(NOTEBOOKS) == 9
+    assert len(cli("notebooks", "mine").out.splitlines()) == len(NOTEBOOKS) == 10
     with pytest.raises(sb.SpectrebenchError, match="already holds"):
         sb.copy_notebooks("mine")

@@ -62,7 +62,7 @@ def test_the_public_surface_is_as_pinned():
 
 def test_each_option_of_a_tool_is_an_argument_of_run_and_a_flag():
     flags = {one.name for one in typer.main.get_command(make_app()).commands["run"].params}
-    assert len(TOOL_OPTIONS) == 5 and set(TOOL_OPTIONS) <= flags & set(inspect.signature(sb.run).parameters)
+    assert len(TOOL_OPTIONS) == 7 and set(TOOL_OPTIONS) <= flags & set(inspect.signature(sb.run).parameters)
 
 
 def public(name, thing):

@@ -139,7 +139,8 @@ def text_tables(text):
         header = re.split(" {2,}", lines[rule - 1].strip())
         header = [""] * (len(rows[0]) - len(header)) + header
         # A mean has no values, so its cells are those at the right. Only a time has one under `takes`.
-        filled = ([row[0], *[""] * (len(header) - len(row)), *row[1:]] if MEAN in row[0] else row for row in rows)
+        last = len(header) - ("limit" in header)
+        filled = ([row[0], *[""] * (last - len(row)), *row[1:]] if MEAN in row[0] else row for row in rows)
         yield " ".join(lines[: rule - 1]), [dict(zip(header, row, strict=False)) for row in filled]
 
 

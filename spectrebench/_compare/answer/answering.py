@@ -88,6 +88,7 @@ class Answerer:
             find_cause(analysis, context.design, headline, in_total) if context.design else None,
             *([] if is_screening else remarks.largest_changes(headline, self._tests)),
             None if is_screening else remarks.largest_untested(headline, self._tests, self._cost_sign(headline.result)),
+            *remarks.limited_by(analysis, headline),
             cpu_cost,
             # Beside a change, only its own config's gaps matter. Without one, any gap may hide the loss.
             *remarks.absences(context.caveats, headline.result.config if headline.finding.verdict.is_change else None),

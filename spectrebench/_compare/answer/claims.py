@@ -7,6 +7,7 @@ from enum import Enum, auto
 from spectrebench._compare.answer.protection import MitigationDifference
 from spectrebench._compare.answer.work_results import WorkResult
 from spectrebench._compare.causes.attribution import Effect
+from spectrebench._compare.judging.bottlenecks import Limit, Limits
 from spectrebench._compare.judging.results import Result, Row
 from spectrebench._compare.sorting.groups import Group
 from spectrebench._model.verdicts import Verdict
@@ -141,6 +142,18 @@ class CpuCost:
 
 
 @dataclass(frozen=True)
+class LimitedBy:
+    """The drive limits some tests that show no change, on both sides. Or the CPU limits some that change."""
+
+    limit: Limit
+    tests: dict[Row, Limits]
+
+    def __post_init__(self) -> None:
+        _require(bool(self.tests) and all(limits.are_both(self.limit) for limits in self.tests.values()), self)
+        _require({row.finding.verdict.is_change for row in self.tests} == {self.limit is Limit.CPU}, self)
+
+
+@dataclass(frozen=True)
 class Absent:
     """One side lacks some tests that the other has, so nothing is known of them."""
 
@@ -189,4 +202,4 @@ class HostVerdicts:
     hosts: dict[Verdict, list[Result]]
 
 
-Remark = Evidence | LargestChange | LargestUntested | Cause | CpuCost | Absent | NoVerdict | HostVerdicts
+Remark = Evidence | LargestChange | LargestUntested | Cause | CpuCost | LimitedBy | Absent | NoVerdict | HostVerdicts

@@ -12,12 +12,15 @@ from spectrebench._compare.answer.claims import (
     HostVerdicts,
     LargestChange,
     LargestUntested,
+    LimitedBy,
     NoVerdict,
     SomeTestsChange,
 )
 from spectrebench._compare.caveats.collecting import Caveat, NotCompared
+from spectrebench._compare.judging.bottlenecks import Limit, find_limits
 from spectrebench._compare.judging.results import Analysis, Result, Row, Summary
 from spectrebench._compare.sorting.groups import Group
+from spectrebench._model.devices import RAM_DISK_NAME
 from spectrebench._model.verdicts import Verdict
 
 # A change in speed that is smaller than this, or than the margin, is taken for none.
@@ -78,6 +81,23 @@ def cpu_cost(analysis: Analysis, cost_sign: Callable[[Row], int]) -> CpuCost | N
         and row.finding.verdict.sign == cost_sign(row)
     ]
     return CpuCost(sorted(costlier, key=lambda row: -row.finding.size)) if costlier else None
+
+
+def limited_by(analysis: Analysis, headline: Headline) -> Iterator[LimitedBy]:
+    """A saturated drive hides a cost, and a fast one shows it. That a RAM disk is fast goes without saying."""
+    result, limits = headline.result, find_limits(analysis)
+    tests = [row for row in limits if row.series.primary and row.group is result.group and row.config == result.config]
+    changed = [row for row in tests if row.finding.verdict.is_change and row in result.rows]
+    on_a_drive = [row for row in changed if row.series.values("device") != [RAM_DISK_NAME]]
+    steady = [row for row in tests if _keeps_its_speed(analysis, row)]
+    for limit, rows in ((Limit.CPU, on_a_drive), (Limit.DRIVE, steady)):
+        if limited := {row: limits[row] for row in rows if limits[row].are_both(limit)}:
+            yield LimitedBy(limit, limited)
+
+
+def _keeps_its_speed(analysis: Analysis, row: Row) -> bool:
+    is_small = abs(row.finding.ratio - 1) <= max(analysis.thresholds.margin, _STEADY_SPEED)
+    return is_small and not row.finding.verdict.is_change
 
 
 def absences(caveats: list[tuple[Group, Caveat]], config: str | None = None) -> list[Absent]:

@@ -86,7 +86,8 @@ def of_the_tests(view: View) -> tuple[MarkedTable, MarkedTable]:
         Column("evidence", tables.BASIS.cell),
     ]
     primary, others = [row for row in rows if row.is_primary], [row for row in rows if not row.is_primary]
-    return MarkedTable(view, primary, names, extras), MarkedTable(view, others, names, extras)
+    with_limits = [*extras, *tables.limit_column(primary)]
+    return MarkedTable(view, primary, names, with_limits), MarkedTable(view, others, names, extras)
 
 
 def of_the_effects(view: View) -> MarkedTable:

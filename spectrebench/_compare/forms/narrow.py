@@ -18,6 +18,8 @@ _SIGNS = {
     "?": "inconclusive: it could be noise",
     "!": "untested",
 }
+_LIMIT_LETTERS = {"CPU": "C", "drive": "D"}
+_LIMIT_KEY = {"C": "the CPU", "D": "the drive", "V": "varies with the config", "-": "not clear"}
 _GAP, _ROOM_FOR_NAMES, _LONGEST_HEADING = 2, 20, 14
 
 
@@ -37,7 +39,8 @@ def _of_one_place(view: View, place: Place, rows: list[ShownRow], width: int) ->
     """Configs that find no room go on in another table."""
     tests = SideBySide(view, rows)
     lines = tests.lines
-    room = width - min(max(len(tables.short_name(line)) for line in lines), _ROOM_FOR_NAMES)
+    limit, limit_key = _limit_letters(tests)
+    room = width - _width(limit, lines) - min(max(len(tables.short_name(line)) for line in lines), _ROOM_FOR_NAMES)
     subject = tests.configs[0] if len(tests.configs) == 1 else "The change in speed"
     marks = phrases.marks(row for row in rows if not row.mean_of)
     title = tables.titled(f"{subject} against {view.baseline}", place, marks)
@@ -46,14 +49,30 @@ def _of_one_place(view: View, place: Place, rows: list[ShownRow], width: int) ->
         for value_column in (1, 0):  # the verdict matters more than the values
             if _width(columns, lines) > room:
                 del columns[value_column]
-        yield tables.table(lines, [tables.TEST, *columns], title)
+        note = joined(tables.star_note(lines), limit_key, separator=" ")
+        yield tables.table(lines, [tables.TEST, *columns, *limit], title, note)
         return
     baseline = _folded(tests.baseline, lines)
     columns = [_folded(tests.under(config, _signed_change), lines) for config in tests.configs]
     for some in _in_parts(columns, lines, room - _width([baseline], lines)):
         used = {column.cell(line)[:1] for column in some for line in lines}
         key = "   ".join(f"{sign} {meaning}" for sign, meaning in _SIGNS.items() if sign in used)
-        yield tables.table(lines, [tables.TEST, baseline, *some], title, key)
+        note = joined(key, limit_key, separator="   ")
+        yield tables.table(lines, [tables.TEST, baseline, *some, *limit], title, note)
+
+
+def _limit_letters(tests: SideBySide) -> tuple[list[Column], str]:
+    """A narrow column for what limits each fio test, with its key. There is none where nothing is clear."""
+
+    def letter(line: ShownRow) -> str:
+        letters = {_LIMIT_LETTERS.get(limit, "-") for limit in tests.limits(line)}
+        return "V" if {"C", "D"} <= letters else min(letters, default="")  # which is "-" where any side is not clear
+
+    used = set(map(letter, tests.lines))
+    if used <= {"", "-"}:
+        return [], ""
+    key = ", ".join(f"{letter} {meaning}" for letter, meaning in _LIMIT_KEY.items() if letter in used)
+    return [Column("", letter)], f"The limit: {key}."
 
 
 def _signed_change(row: ShownRow) -> str:

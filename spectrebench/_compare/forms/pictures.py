@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from matplotlib.axes import Axes
 
-from spectrebench._compare.charts import absolute, entries, saving, style
+from spectrebench._compare.charts import absolute, entries, one_test, saving, style, sweeps
 from spectrebench._compare.charts.style import Canvas
-from spectrebench._compare.view.records import ShownBoots, View
+from spectrebench._compare.view.records import ShownBoots, ShownDrive, View
 
 _FEWEST_ENTRY_RATES = 6
 # Each is drawn once, at a size that a phone can show.
@@ -38,4 +38,19 @@ def pictures(view: View, boots: ShownBoots | None) -> list[Picture]:
     if _FEWEST_ENTRY_RATES <= len(counted) <= style.MOST_ROWS:
         description = "Each test's loss, by how often it enters the kernel:"
         found.append(_picture(description, entries.entry_rate(view, None, _SMALL)))
+    return found
+
+
+def pictures_of_a_drive(drive: ShownDrive) -> list[Picture]:
+    found = []
+    if drive.speeds_by_depth.points:
+        chart = sweeps.depth_curve(drive.speeds_by_depth, _SMALL, "iops")
+        found.append(_picture("How the speed grows with the queue depth:", chart))
+    if drive.latencies_by_depth.points:
+        chart = sweeps.latency_curve(drive.latencies_by_depth, _SMALL, "latency_mean")
+        found.append(_picture("What each speed costs in latency:", chart))
+    if drive.tails:
+        found.append(_picture("The slowest requests of one test:", one_test.percentiles(drive.tails, _SMALL)))
+    if drive.speeds:
+        found.append(_picture("One test's speed through each repeat:", one_test.over_time(drive.speeds, _SMALL)))
     return found

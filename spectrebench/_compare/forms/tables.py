@@ -55,6 +55,12 @@ _IN_FULL = (CHANGE, INTERVAL, Column("p adj.", lambda row: phrases.p_value(row.f
 _TAKES = Column("takes", lambda row: phrases.as_time(row.finding.ratio) if row.is_time else "")
 
 
+def limit_column(rows: Iterable[ShownRow]) -> list[Column]:
+    """A column for what limits each fio test, where there is one. Where the sides differ, the baseline's is first."""
+    column = Column("limit", lambda row: " / ".join(dict.fromkeys(row.limits)))
+    return [column] if any(row.limits for row in rows) else []
+
+
 def table(rows: Sequence[ShownRow], columns: Sequence[Column], title: str = "", note: str | None = None) -> TextTable:
     """Lay out rows as a table. By default the note explains the stars in the rows' verdicts."""
     cells = [[column.cell(row) for column in columns] for row in rows]
@@ -115,6 +121,10 @@ class SideBySide:
 
         return Column(config, of_this_config)
 
+    def limits(self, line: ShownRow) -> list[str]:
+        """What limits a line's test, under the baseline and then under any config in which that is another."""
+        return list(dict.fromkeys(limit for row in self._of_line[self._line(line)].values() for limit in row.limits))
+
     def columns_of_one_config(self) -> list[Column]:
         """The columns for one config against the baseline: both values, and the figures that any line has."""
         filled = [column for column in figures(self._view) if any(map(column.cell, self.lines))]
@@ -139,6 +149,8 @@ def of_all_tests(view: View, all_metrics: bool) -> TextTable:
         columns = tests.columns_of_one_config()
     else:
         columns = [tests.baseline, *(tests.under(config, in_one_cell) for config in tests.configs)]
+    if any(row.limits for row in tests.rows):
+        columns.append(Column("limit", lambda line: " / ".join(tests.limits(line))))
     return table(tests.lines, [TEST, *([WHERE] if len(places) > 1 else []), *columns], note=star_note(tests.rows))
 
 
@@ -167,7 +179,7 @@ def in_detail(view: View, all_metrics: bool) -> list[TextTable]:
 def _of_one_config(view: View, rows: list[ShownRow]) -> TextTable:
     config = rows[0].config
     columns = [Column("workload", short_name), Column(view.baseline, baseline_value), Column(config, config_value)]
-    columns += [*_IN_FULL, *([_TAKES] if any(row.is_time for row in rows) else [])]
+    columns += [*_IN_FULL, *([_TAKES] if any(row.is_time for row in rows) else []), *limit_column(rows)]
     marks = phrases.marks(row for row in rows if not row.mean_of)
     return table(rows, columns, titled(f"{config} against {view.baseline}", rows[0].place, marks))
 

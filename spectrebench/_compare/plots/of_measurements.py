@@ -9,6 +9,7 @@ from spectrebench._compare.charts import absolute
 from spectrebench._compare.charts.style import Canvas
 from spectrebench._compare.judging.compare import DEFAULT_BY
 from spectrebench._compare.judging.levels import find_levels, series_named
+from spectrebench._compare.sorting.groups import Group
 from spectrebench._compare.view.names import Names
 from spectrebench._compare.view.records import ShownValues
 from spectrebench._compare.view.values import shown_boots, shown_values
@@ -180,9 +181,16 @@ def boots(
     --------
     >>> ax = sb.plots.boots(sb.load(sb.articles.example_store(), suite="cdm6"), "randread-4k-q1t1")
     """
-    choice, names = series_named(measurements, workload, baseline), Names(measurements)
-    canvas = Canvas(ax, title, colours, device)
+    names, canvas = Names(measurements), Canvas(ax, title, colours, device)
+    return absolute.boots(shown_boots(*one_series(measurements, workload, baseline, names, canvas), names), canvas)
+
+
+def one_series(
+    measurements: pd.DataFrame, workload: str | None, baseline: str | None, names: Names, canvas: Canvas
+) -> tuple[Group, int, str | None]:
+    """A workload's fullest series on the chosen device, as its group and its index there. Also the baseline."""
+    choice = series_named(measurements, workload, baseline)
     places = canvas.chosen_places(names.place(group, DEFAULT_BY) for group, _ in choice.found)
     allowed = [(group, index) for group, index in choice.found if names.place(group, DEFAULT_BY) in places]
     group, index = max(allowed, key=lambda pair: pair[0].panel.count[pair[1]].sum())
-    return absolute.boots(shown_boots(group, index, choice.baseline, names), canvas)
+    return group, index, choice.baseline

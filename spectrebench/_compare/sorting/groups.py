@@ -120,20 +120,20 @@ class Group:
     def _in_any_sample(self, cells: Bools, config: int) -> Bools:
         return np.asarray(cells[:, self.panel.samples.config == config].any(axis=1))
 
-    def entry_rates(self, config: int) -> Floats:
-        """Each series' kernel entries for each CPU-second under a config: the mean of those that were counted."""
-        if not set(ENTRY_RATES) <= set(self.frame.columns):
+    def label_means(self, label: str, config: int) -> Floats:
+        """Each series' mean of a numeric label under a config, over the values that have it. NaN where none has."""
+        if label not in self.frame.columns:
             return np.full(len(self.series), np.nan)
-        counted = ~np.isnan(self._entry_rates) & (self.panel.samples.config == config)[self.values.sample]
-        series = self.values.series[counted]
+        own = self.values[(self.panel.samples.config == config)[self.values.sample]]
+        numbers = pd.to_numeric(self.frame[label].take(own.row), errors="coerce").to_numpy(float, na_value=np.nan)
+        series = own.series[~np.isnan(numbers)]
         with np.errstate(invalid="ignore"):
-            totals = np.bincount(series, self._entry_rates[counted], len(self.series))
+            totals = np.bincount(series, numbers[~np.isnan(numbers)], len(self.series))
             return np.asarray(totals / np.bincount(series, minlength=len(self.series)), np.float64)
 
-    @cached_property
-    def _entry_rates(self) -> Floats:
-        rates = [pd.to_numeric(self.frame[column].take(self.values.row), errors="coerce") for column in ENTRY_RATES]
-        return np.asarray(np.sum([column.to_numpy(float, na_value=np.nan) for column in rates], axis=0))
+    def entry_rates(self, config: int) -> Floats:
+        """Each series' kernel entries for each CPU-second under a config: the mean of those that were counted."""
+        return np.asarray(np.sum([self.label_means(label, config) for label in ENTRY_RATES], axis=0))
 
     @cached_property
     def leftovers(self) -> dict[int, set[str]]:

@@ -1,7 +1,7 @@
 """The plain records of a view. They hold only figures and texts that may be shown."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from spectrebench._model.verdicts import Basis
@@ -60,6 +60,8 @@ class ShownRow:
     #: Synthetic or application.
     kind: str = ""
     entry_rate: float = math.nan
+    #: What limits a fio test under the baseline and under the config: `CPU`, `drive` or `not clear`.
+    limits: tuple[str, ...] = ()
     #: Empty where it pools several.
     host: str = ""
     emulated: bool = False
@@ -121,6 +123,66 @@ class ShownBoots:
     #: What its lists are: `boot` or `block`. Empty where the boots are not known.
     sample: str
     marks: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepPoint:
+    """One config at one queue depth and count of threads."""
+
+    #: What its tests share, such as `randread-4k`, and the same as a reader would say it.
+    pattern: str
+    title: str
+    depth: int
+    threads: int
+    #: By metric.
+    values: Mapping[str, ShownValue]
+
+    @property
+    def any_value(self) -> ShownValue:
+        return next(iter(self.values.values()))
+
+
+@dataclass(frozen=True)
+class ShownSweep:
+    """The storage tests whose pattern was measured at several queue depths."""
+
+    points: list[SweepPoint]
+    baseline: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShownTails:
+    """One test's latency by percentile."""
+
+    title: str
+    #: For each config and direction, each percentile with its latency.
+    lines: Mapping[tuple[str, str], Mapping[float, ShownValue]]
+    baseline: str | None
+    #: Whether the system call that submits is left out.
+    is_of_completion: bool
+    notes: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShownSpeeds:
+    """One test's throughput through each repeat."""
+
+    title: str
+    #: For each config, each repeat's seconds and its bytes for each second, in the order of measuring.
+    repeats: Mapping[str, Sequence[tuple[list[float], list[float]]]]
+    means: list[ShownValue]
+    baseline: str | None
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class ShownDrive:
+    """What a report shows of one drive. Each part is empty where the measurements do not hold it."""
+
+    speeds_by_depth: ShownSweep
+    latencies_by_depth: ShownSweep
+    tails: ShownTails | None
+    speeds: ShownSpeeds | None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any
 from spectrebench._compare.answer.work_results import WorkResult
 from spectrebench._compare.causes.attribution import Effect
 from spectrebench._compare.causes.shares import Share
+from spectrebench._compare.judging.bottlenecks import find_limits
 from spectrebench._compare.judging.results import GEOMETRIC_MEAN, Analysis, Provenance, Row, Summary
 from spectrebench._compare.sorting.groups import Group
 from spectrebench._compare.view import phrases
@@ -31,6 +32,7 @@ class RowMaker:
 
     def __init__(self, analysis: Analysis, names: Names) -> None:
         self._analysis, self._names = analysis, names
+        self._limits = find_limits(analysis)
         self.places = {group: names.place(group, analysis.by) for group in analysis.groups}
         self._positions = {group: position for position, group in enumerate(analysis.groups)}
 
@@ -128,6 +130,7 @@ class RowMaker:
             is_control=series.control,
             kind=kind_of(series.workload, series.descriptions[0].tool),
             entry_rate=row.entry_rate,
+            limits=tuple(map(str, self._limits.get(row, ()))) if series.primary else (),
             **self._facts(row.group, row.members, row.finding),
         )
 

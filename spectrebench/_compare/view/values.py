@@ -22,11 +22,11 @@ def shown_values(levels: Levels, names: Names) -> ShownValues:
     def order(level: Level) -> tuple[int, int]:
         return names.labels.rank_of_test(level.label), positions.get(level.label, len(positions))
 
-    values = [_value(level, names) for level in sorted(levels.levels, key=order)]
+    values = [shown_value(level, names) for level in sorted(levels.levels, key=order)]
     return ShownValues(values, levels.metrics, levels.baseline and names.config(levels.baseline))
 
 
-def _value(level: Level, names: Names) -> ShownValue:
+def shown_value(level: Level, names: Names) -> ShownValue:
     series, source = level.group.series[level.members[0]], Provenance.of(level.group, level.members)
     return ShownValue(
         place=names.place(level.group, DEFAULT_BY),

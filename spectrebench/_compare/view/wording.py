@@ -13,12 +13,14 @@ from spectrebench._compare.answer.claims import (
     HostVerdicts,
     LargestChange,
     LargestUntested,
+    LimitedBy,
     NoVerdict,
     Remark,
     RuledOut,
 )
 from spectrebench._compare.answer.next_step import Advice, MeasureAlike, MeasureMore, NextStep, SeeWhatMayGo
 from spectrebench._compare.findings import Findings
+from spectrebench._compare.judging.bottlenecks import Limit
 from spectrebench._compare.judging.results import Provenance, Row
 from spectrebench._compare.sorting.groups import Group
 from spectrebench._compare.view import phrases
@@ -82,6 +84,8 @@ class Writer:
                 return self._cause(claim)
             case CpuCost():
                 return self._cpu_cost(claim)
+            case LimitedBy():
+                return self._limited_by(claim)
             case _:
                 return self._coverage(claim)
 
@@ -188,6 +192,14 @@ class Writer:
     def _factors(self, contributions: list[Contribution]) -> str:
         names = ((self._names.text(one.factor), one.is_on_in_config) for one in contributions)
         return in_words(name if is_on else f"turning {name} off" for name, is_on in names)
+
+    def _limited_by(self, claim: LimitedBy) -> str:
+        first, *others = claim.tests
+        if claim.limit is Limit.CPU:
+            which = f"{len(claim.tests)} of the tests that change" if others else self._full_name(first)
+            return f"The CPU was the limit in {which}, so a slower drive could hide that."
+        which = f"{len(claim.tests)} tests that keep their" if others else f"{self._full_name(first)}, which keeps its"
+        return f"The drive was the limit in {which} speed, and that can hide a cost."
 
     def _cpu_cost(self, claim: CpuCost) -> str:
         largest, count = claim.rows[0], len(claim.rows)

@@ -13,6 +13,7 @@ import spectrebench as sb
 from spectrebench import plots
 
 LEVELS = {"nopti+nopcid": 1, "pti+pcid": 0.8, "pti+nopcid": 0.6, "nopti+pcid": 1.01}
+REVIEW = sb.articles.example_store("review")
 SHAPES = [f"randread-4k-q{depth}t{threads}" for depth in (1, 4, 32) for threads in (1, 8)]
 TWELVE = [*SHAPES, "write-128k-q32t1", "pgbench-ro-prepared-s100", "redis-get-c50-p16", "tpch-q05-10g", "compile"]
 
@@ -43,6 +44,10 @@ CHARTS = {
     "bars of 12 rows": lambda **given: plots.bars(study(TWELVE), **given),
     "geomeans": lambda **given: plots.geomeans(sb.articles.load("computerbase"), metric="duration", **given),
     "diskmark": lambda **given: plots.diskmark(study(TWELVE), **given),
+    "depth_curve": lambda **given: plots.depth_curve(REVIEW, **given),
+    "latency_curve": lambda **given: plots.latency_curve(REVIEW, **given),
+    "percentiles": lambda **given: plots.percentiles(REVIEW, **given),
+    "over_time": lambda **given: plots.over_time(REVIEW, **given),
     "boots": lambda **given: plots.boots(sb.articles.load("freebsd"), **given),
     "history": lambda **given: plots.history(sb.articles.example_history(), **given),
     "history by config": lambda **given: plots.history(study(TWELVE[:6], 4), order=list(LEVELS), **given),
