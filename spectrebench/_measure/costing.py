@@ -8,7 +8,7 @@ from tempfile import gettempdir
 from spectrebench._compare.comparison import Comparison, analysis_of, compare
 from spectrebench._measure import fleet
 from spectrebench._measure.boot.config import Config
-from spectrebench._measure.clean_copy import copy_for_building
+from spectrebench._measure.building.clean_copy import copy_for_building
 from spectrebench._measure.compiler_design import compiler_presets
 from spectrebench._measure.designs import switches_to_measure
 from spectrebench._measure.one_command import CostRequest, TimedExperiment, settle

@@ -1,0 +1,1 @@
+"""`cost --build`: the user's project, built under each config."""
