@@ -43,7 +43,7 @@ def replay_is_traced(monkeypatch, tmp_path):
     Path("bin/fio").write_text(f'#!/bin/sh\nexec strace -fqqy -s0 -e {calls} -o {tmp_path}/log /usr/bin/fio "$@"\n')
     Path("bin/fio").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
-    return lambda: [line.split(maxsplit=1)[1] for line in Path("log").read_text().splitlines() if "/trace0/" in line]
+    return lambda: [line.split(maxsplit=1)[1] for line in Path("log").read_text().splitlines() if "/trace0" in line]
 
 
 def replayed(**options):
