@@ -8,7 +8,7 @@ from pathlib import Path
 from spectrebench._model.errors import TargetError
 from spectrebench._system.process_switches import SWITCHES, why_not_offered
 from spectrebench._targets.base import Completed, Target
-from spectrebench._targets.system_calls import NUMBERS
+from spectrebench._targets.system_calls import perl_numbers
 
 _SET_SPECULATION = 53
 # To disable speculation is to turn the mitigation on.
@@ -21,11 +21,8 @@ class SwitchedTarget(Target):
         self.name, self.notes, self.emulated = inner.name, inner.notes, inner.emulated
         self.default_directory, self.has_our_files = inner.default_directory, inner.has_our_files
         inner.require({"perl": "perl-base"})
-        machine = inner.output("uname -m", "uname").strip()
-        if machine not in NUMBERS:
-            raise TargetError(f"The per-process switches are not supported on {machine}. Use cmdline configs.")
-        self._calls = "".join(
-            f"syscall({NUMBERS[machine]['prctl']}, {_SET_SPECULATION}, {SWITCHES[name].number}, {_CONTROL[on]}, 0, 0);"
+        self._calls = perl_numbers("prctl") + "".join(
+            f"syscall($prctl, {_SET_SPECULATION}, {SWITCHES[name].number}, {_CONTROL[on]}, 0, 0);"
             for name, on in mitigated.items()
         )
         self.switches = {name: SWITCHES[name].wording(on) for name, on in mitigated.items()}

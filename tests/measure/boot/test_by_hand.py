@@ -67,7 +67,7 @@ def test_a_boot_is_the_machine_as_it_is(method_of, kind):
 
 @pytest.mark.parametrize("kind", [ByHand, ThisMachine, Server])
 def test_a_switch_that_the_kernel_ignores_is_found_by_the_check(method_of, kind):
-    target = ScriptedTarget({"uname": "x86_64", "^exec perl": ""})
+    target = ScriptedTarget({"^exec perl": ""})
     with pytest.raises(TargetError, match=r"switch cannot be set on this machine. For store_bypass, "):
         on(target, method_of(kind, {"a": Config(prctl={"store_bypass": True})})).check()
 

@@ -88,11 +88,11 @@ def test_what_a_boot_lacks(keys, problems):
 def test_commands_run_under_the_switches_only_where_there_are_any():
     state = replace(STATE, process={"store_bypass": "thread mitigated"})
     listing = "proc/self/status:Speculation_Store_Bypass:\tthread mitigated\n"
-    target = ScriptedTarget({"^uname -m$": "x86_64\n", "^exec perl": listing}, state)
+    target = ScriptedTarget({"^exec perl": listing}, state)
     assert Config().for_commands(target) is target
     Config(prctl=SWITCH).for_commands(target).execute("work")
     # prctl(PR_SET_SPECULATION_CTRL, PR_SPEC_STORE_BYPASS, PR_SPEC_DISABLE), by the numbers of prctl.h.
-    assert target.scripts[-1] == "exec perl -e 'syscall(157, 53, 0, 4, 0, 0); exec @ARGV' sh -c work"
+    assert target.scripts[-1].endswith("\nsyscall($prctl, 53, 0, 4, 0, 0); exec @ARGV' sh -c work")
 
 
 @pytest.mark.parametrize("kernel", ["6.1.0-9", "vmlinuz-6.1.0-9", "/boot/vmlinuz-6.1.0-9", "/lib/6.1.0-9/vmlinuz"])
