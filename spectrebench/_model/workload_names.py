@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 from spectrebench._model.units import short_size
 
+#: The suite of all that `cost` measures, and its one test where each config is a command of its own.
+COST_SUITE, COMMANDS = "cost", "the commands"
 _SYNTHETIC_TOOLS = ("fio", "diskspd", "syscalls", "kernel", "stress-ng", "perf", "network", "sockperf", "iperf3")
 
 

@@ -59,3 +59,18 @@ def test_a_secret_in_a_text(text, masked):
 
 def test_a_variables_name_is_no_secret():
     assert mask_text('PGPASSWORD="$PW" psql --password $PW') == 'PGPASSWORD="$PW" psql --password $PW'
+
+
+@pytest.mark.parametrize(
+    ("command", "masked"),
+    [
+        ("app --token abc --verbose", "app --token *** --verbose"),
+        ("app -api-key 'a b' | wc", "app -api-key '***' | wc"),
+        ("curl -u me:pw host", "curl -u me:*** host"),
+        ("curl --user=me:pw -ume:pw", "curl --user=me:*** -ume:***"),
+        ("docker run -u 1000:1000 app --max-tokens 100 --key 2 --token $TOKEN --auth off --token --next", None),
+        ("sort -u http://host/file", None),
+    ],
+)
+def test_a_secret_after_its_flag(command, masked):
+    assert mask_text(command) == (masked or command)

@@ -1,4 +1,4 @@
-"""Texts without what identifies a machine: host names, serial numbers and the command line."""
+"""Texts without what identifies a machine: host names, serial numbers, its command line and commands' arguments."""
 
 import re
 from collections import defaultdict
@@ -9,6 +9,10 @@ import pandas as pd
 from spectrebench._compare.view.titles import readable
 from spectrebench._model.devices import may_be_a_serial, model_of
 from spectrebench._model.frames import factorize
+from spectrebench._model.labels import CONFIG_MEANING
+from spectrebench._model.masking import COMMAND_KEYS
+from spectrebench._model.schema import from_json
+from spectrebench._model.workload_names import COMMANDS, COST_SUITE
 from spectrebench._system.cmdline_masking import is_a_mitigation, is_tuning
 
 _SAFE_DEVICES = ("RAM disk", "virtual disk")
@@ -21,7 +25,7 @@ class Redactor:
 
     def __init__(self, frame: pd.DataFrame) -> None:
         self._hosts = _hosts(frame)
-        self._whole = self._hosts | _devices(frame, self._hosts)
+        self._whole = _commands(frame) | self._hosts | _devices(frame, self._hosts)
         self._parts = {secret.lower(): text for secret, text in (_cmdline_words(frame) | self._whole).items()}
         patterns = map(_pattern, sorted(self._parts, key=len, reverse=True))
         self._secrets = re.compile("|".join([r"/dev/disk/[^\s,)\"]+", *patterns]), re.IGNORECASE)
@@ -98,3 +102,18 @@ def _cmdline_words(frame: pd.DataFrame) -> dict[str, str]:
     words = sorted({word for cmdline in _texts(frame, "cmdline") for word in cmdline.split() if "=" in word})
     private = [word for word in words if not is_a_mitigation(word) and not is_tuning(word)]
     return {word: f"boot parameter {number}" for number, word in enumerate(private, 1)}
+
+
+def _commands(frame: pd.DataFrame) -> dict[str, str]:
+    """Each command with arguments, as its program alone. A parameter, a test or a config can be a command."""
+    settings = (from_json(text) for text in _texts(frame, "parameters"))
+    commands = {str(one[name]) for one in settings for name in COMMAND_KEYS if one.get(name)}
+    if "suite" in frame and not (of_cost := frame[frame["suite"] == COST_SUITE]).empty:
+        of_commands = of_cost[of_cost["workload"] == COMMANDS]
+        commands |= {*_texts(of_cost, "workload"), *_texts(of_commands, CONFIG_MEANING)} - {COMMANDS}
+    return {command: f"{_program_of(command)} ..." for command in commands if len(command.split()) > 1}
+
+
+def _program_of(command: str) -> str:
+    first = command.split()[0]
+    return first.rpartition("/")[2] if re.fullmatch(r"[\w./+-]+", first) else "a command"
