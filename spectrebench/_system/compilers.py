@@ -9,6 +9,7 @@ COMPILERS = ("gcc", "clang", "go")
 
 # The speculation trap of a thunk on x86: pause, then lfence.
 _TRAP = r"\xf3\x90\x0f\xae\xe8"
+_FENCES = "-Wa,-mlfence-after-load=yes,-mlfence-before-ret=shl"
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,13 @@ class Preset:
     flags: Mapping[str, tuple[str, ...]]
     #: A pattern for bytes that a binary has more of with it than without.
     trace: str
+    #: Where it is partial, a sentence that says how.
+    leaves_open: str = ""
 
     def is_asked_for_by(self, environment: Mapping[str, object]) -> bool:
         asked = " ".join(f" {value} " for name, value in environment.items() if name in BUILD_VARIABLES)
-        return any(f" {flags} " in asked for spellings in self.flags.values() for flags in spellings)
+        last_words = (flags.split()[-1] for spellings in self.flags.values() for flags in spellings)
+        return any(f" {word} " in asked for word in last_words)
 
 
 def _both(*spellings: str) -> dict[str, tuple[str, ...]]:
@@ -34,13 +38,15 @@ PRESETS = (
         "retpolines",
         "an attacker who steers an indirect call or jump (Spectre v2)",
         {"gcc": ("-mindirect-branch=thunk",), "clang": ("-mretpoline",)},
-        rf"{_TRAP}.{{2,16}}[\x48\x4c]\x89.\x24\xc3",  # the trap, then mov REGISTER, (%rsp) and ret
+        rf"{_TRAP}.{{2,16}}\x89.\x24\xc3",  # the trap, then mov REGISTER, (%rsp) or (%esp), and ret
+        "Returns stay open",
     ),
     Preset(
         "return-thunks",
-        "an attacker who steers a return (Retbleed)",
+        "an attacker who has filled the stack of predicted returns",
         {"gcc": ("-mfunction-return=thunk",)},
-        rf"{_TRAP}.{{2,16}}\x48\x8d\x64\x24\x08\xc3",  # the trap, then lea 8(%rsp), %rsp and ret
+        rf"{_TRAP}.{{2,16}}\x8d\x64\x24[\x04\x08]\xc3",  # the trap, then lea 8(%rsp), %rsp or its like, and ret
+        "It is gcc's own thunk and not the kernel's, and its own return stays open to Retbleed",
     ),
     Preset(
         "straight-line",
@@ -51,19 +57,23 @@ PRESETS = (
     Preset(
         "branch-protection",
         "a jump or a return to code that was never its target, where the CPU and the system enforce it",
-        _both("-fcf-protection=full", "-mbranch-protection=standard"),
+        # Without -z, one unmarked object, such as Debian 12's start-up code, leaves the whole binary unmarked.
+        _both("-fcf-protection=full -Wl,-z,ibt,-z,shstk", "-fcf-protection=full", "-mbranch-protection=standard"),
         r"\xf3\x0f\x1e\xfa|[\x3f\x5f][\x23\x24]\x03\xd5",  # endbr64; on arm64, paciasp or bti
+        "On x86 Linux enforces none of it for programs by default, so this is the cost of its no-ops alone",
     ),
     Preset(
         "load-hardening",
         "a load that runs past its bounds check (Spectre v1)",
         {"clang": ("-mspeculative-load-hardening",)},
         r"[\x48\x49]\xc1[\xe0-\xe7]\x2f|\x9f\x22\x03\xd5",  # shl $47, which hands on the mask; on arm64, csdb
+        "On x86 it includes retpolines",
     ),
     Preset(
         "lvi-fences",
         "values that an attacker injects into a load (LVI), which matters in SGX enclaves",
-        {"gcc": ("-Wa,-mlfence-after-load=yes,-mlfence-before-ret=shl",), "clang": ("-mlvi-hardening",)},
+        # The assembler cannot fence a call through memory, so gcc must load its target first.
+        {"gcc": (f"-mindirect-branch-register {_FENCES}",), "clang": ("-mlvi-hardening",)},
         r"\x0f\xae\xe8",  # lfence
     ),
     Preset(
@@ -72,7 +82,9 @@ PRESETS = (
         # The runtime of Go 1.26 has assembly that cannot take retpolines.
         {"go": ("-gcflags=all=-spectre=all -asmflags=all=-spectre=all", "-gcflags=all=-spectre=all")},
         r"runtime\.retpoline",
+        "Assembly gets no check of its bounds, and from Go 1.26 no retpolines",
     ),
 )
 #: Some distributions turn branch protection on by default. It must be off in the baseline, and rules out thunks.
-PLAIN_FLAGS = ("-fcf-protection=none", "-mbranch-protection=none")
+#: The linker's stubs for calls into a library get no mitigation, so the compiler makes those calls itself.
+PLAIN_FLAGS = ("-fcf-protection=none -fno-plt", "-mbranch-protection=none -fno-plt", "-fno-plt")
