@@ -7,6 +7,7 @@ from typer import Exit, Option
 
 from spectrebench._cli.shared import tell
 from spectrebench._model.words import listing
+from spectrebench._model.workload_names import COMMANDS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,5 +26,7 @@ Tolerance = Annotated[float, Option(help="--fail-on passes only what is shown to
 
 def exit_if_slower(slower: "pd.DataFrame") -> None:
     if len(slower):
-        tell(f"Slower: {listing(slower['workload'])}.")
+        is_a_command = slower["workload"] == COMMANDS
+        names = slower.loc[is_a_command, "config"] if is_a_command.any() else slower["workload"]
+        tell(f"Slower: {listing(names)}.")
         raise Exit(1)

@@ -1,11 +1,13 @@
 """Commands that look at a machine, or measure it."""
 
 import json
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import spectrebench as sb
+from spectrebench._cli.gate import FailOn, Tolerance, exit_if_slower
 from spectrebench._cli.shared import (
     Device,
     Format,
@@ -20,6 +22,7 @@ from spectrebench._cli.shared import (
     print_frame,
     print_warnings,
     tell,
+    warn_once,
 )
 from spectrebench._model.text_table import TextTable
 from spectrebench._model.units import show_duration, show_quantity
@@ -161,29 +164,59 @@ def plan(
 
 
 def cost(
-    command: Annotated[str, Argument(help="A shell command, in quotes.")],
+    commands: Annotated[
+        list[str], Argument(metavar="COMMAND...", help="A shell command, in quotes. Any others are compared with it.")
+    ],
     build: Annotated[
         str | None, Option(metavar="COMMAND", help="Build a copy of this folder under each compiler mitigation.")
     ] = None,
     compiler: Compiler = None,
+    only: Annotated[str, Option(metavar="NAMES", help="With --build, only these presets, such as retpolines.")] = "",
+    flags: Annotated[
+        list[str] | None, Option(metavar="NAME=FLAGS", help="With --build, measure these flags. It can be repeated.")
+    ] = None,
+    pattern: Annotated[
+        str | None, Option(metavar="REGEX", help="Judge by the figure in this pattern's group, in the output.")
+    ] = None,
+    unit: Annotated[str | None, Option(help="The unit of that figure, such as ms or MB/s.")] = None,
+    input: Annotated[str | None, Option(metavar="FILE", help="What every run gets on its standard input.")] = None,
     together: Together = False,
     seconds: Annotated[float, Option(help="Stop measuring after this long, decided or not.")] = 60,
     margin: Annotated[float, Option(help="A change within this fraction counts as equivalent.")] = 0.02,
+    fail_on: FailOn = None,
+    tolerance: Tolerance = 0.1,
     store: Annotated[str | None, Option(metavar="DIR", help="Keep the measurements in this store.")] = None,
     output_format: OutputFormat = Format.table,
 ) -> None:
-    """Measure what the mitigations that need no reboot cost one command."""
+    """Measure what the mitigations that need no reboot cost one command, or compare commands."""
     result = sb.cost(
-        command,
+        *commands,
         build=build,
         compiler=compiler,
+        only=names(only),
+        flags=flags or (),
+        pattern=pattern,
+        unit=unit,
+        input=input or _our_own_input(),
         together=together,
         seconds=seconds,
         margin=margin,
+        fail_on=fail_on,
+        tolerance=tolerance,
         store=store,
         progress=True,
     )
     print_comparison(result, output_format)
+    if fail_on:
+        exit_if_slower(result.regressions(tolerance=tolerance))
+
+
+def _our_own_input() -> str | None:
+    """Standard input, where it is a file. A pipe may be a script's own, which must not be emptied or waited for."""
+    ours = Path("/dev/stdin")
+    if ours.is_fifo():
+        warn_once("The command gets nothing from the pipe on standard input. To feed it, use --input /dev/stdin.")
+    return str(ours) if ours.is_file() else None
 
 
 def experiment(

@@ -37,7 +37,7 @@ def remaining(experiment: StoredExperiment, host: str) -> list[PlanStep]:
     if sum(step.block == pending[0].block for step in pending) < len(keys.configs):
         return pending
     analysis = analyse(prepared(experiment.measurements()), keys.baseline, DEFAULT_BY, Thresholds(keys.margin, 0.95))
-    return [] if analysis.is_settled else pending
+    return [] if experiment.is_decided(analysis) else pending
 
 
 class HostLoop:
@@ -186,9 +186,9 @@ class HostLoop:
             machine = booted.target.unwrapped
             if machine not in workshops and any(one.env for one in keys.configs.values()):
                 workshops[machine] = stack.enter_context(machine.scratch(keys.directory or machine.default_directory))
-            runs[config] = self._open(
-                suite, booted, ConfigContext(keys.configs[config].env, workshops.get(machine), keys.together)
-            )
+            launch = self._experiment.launch(config)
+            context = ConfigContext(keys.configs[config].env, workshops.get(machine), keys.together, launch)
+            runs[config] = self._open(suite, booted, context)
         return runs
 
     def _with_console_kept(self, error: BootError) -> TargetError:

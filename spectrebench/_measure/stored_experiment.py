@@ -9,8 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spectrebench._compare.judging.gate import is_gate_decided
+from spectrebench._compare.judging.results import Analysis
 from spectrebench._measure.plan import Plan, PlanStep
 from spectrebench._measure.workloads.builds import BuildRecord
+from spectrebench._measure.workloads.driver import Launch
 from spectrebench._model.experiment_record import ExperimentRecord, read_experiment_record
 from spectrebench._model.frames import to_frame
 from spectrebench._model.labels import BOOT_METHOD, FIRMWARE, PLANNED_AS
@@ -57,8 +60,9 @@ class StoredRepeat(NamedTuple):
 
 
 class StoredExperiment:
-    def __init__(self, plan: Plan, store: Store) -> None:
-        self.plan, self.store = plan, store
+    def __init__(self, plan: Plan, store: Store, tolerance: float | None = None) -> None:
+        """`tolerance` is that of a gate, where one is to be decided."""
+        self.plan, self.store, self.tolerance = plan, store, tolerance
         #: What was stored before, and each run of this start as it now stands.
         self._tables: dict[str | None, pa.Table] = {}
         self._repeats: dict[tuple[str, str], dict[tuple[str, str, int], StoredRepeat]] = defaultdict(dict)
@@ -122,6 +126,13 @@ class StoredExperiment:
         self._sound_runs.update(repeat.run for repeat in repeats if not repeat.error)
         for repeat in repeats:
             self._repeats[repeat.block, repeat.config][repeat.run, repeat.workload, repeat.repeat] = repeat
+
+    def launch(self, config: str) -> Launch:
+        return Launch()
+
+    def is_decided(self, analysis: Analysis) -> bool:
+        """Whether more blocks would add nothing. With a gate, only its own answer counts."""
+        return analysis.is_settled if self.tolerance is None else is_gate_decided(analysis, self.tolerance)
 
     def begin_block(self) -> None:
         """All is prepared, and measuring begins."""

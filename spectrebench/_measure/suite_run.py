@@ -53,6 +53,7 @@ class SuiteRun:
         self.name = suite.name
         self._options, self._booted, self._target = options, booted, booted.target
         self._settings = suite.settings(options)
+        self._is_about_mitigations = not (context and context.launch.command)
         if not self._target.has_shell and (suite.driver.needs_shell or options.count_entries):
             what = f"The suite {suite.name}" if suite.driver.needs_shell else "Counting kernel entries"
             raise InputError(f"{what} needs Linux. Windows runs fio's suites: cdm6, cdm8, cdm8-nvme, anvil and sweep.")
@@ -137,7 +138,9 @@ class SuiteRun:
             **({FIRMWARE: state.firmware} if state.firmware and self.driver.measures_the_target else {}),
             **self._booted.labels,
         }
-        self._notes = [*self._booted.notes, *conditions.at_the_start(state, self._target, self._options.quick)]
+        self._notes = list(self._booted.notes)
+        if self._is_about_mitigations:
+            self._notes += conditions.at_the_start(state, self._target, self._options.quick)
         self._writer = writer
         with ExitStack() as stack:
             progress.begin(f"{config}: preparing {self.name}")

@@ -6,6 +6,7 @@ import shlex
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from tenacity import RetryError, Retrying, retry_if_not_result, stop_after_delay, wait_fixed
 
@@ -81,6 +82,10 @@ class ProcessFamily:
     def process_ids(self) -> list[str]:
         """The marked processes that are still alive."""
         return self._target.execute(self._living()).stdout.split()
+
+    def has_member_here(self, process: int) -> bool:
+        """Whether a process of this very machine has the mark. It is quick enough to ask of each one, many times."""
+        return f" {self._mark} ".encode() in Path(f"/proc/{process}/limits").read_bytes()
 
     def _living(self) -> str:
         marked = f"grep -ls '^Max file locks  *{self._mark} ' /proc/[0-9]*/limits"

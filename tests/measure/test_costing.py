@@ -1,43 +1,21 @@
-"""`cost`, on real commands and real compilers."""
+"""`cost`, on real commands. `building` has the tests of `--build`."""
 
 import json
 import os
+import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from support import needs_a_switch
 
 import spectrebench as sb
-from spectrebench._measure import compiler_design, costing
-from spectrebench._system import compilers
 from spectrebench._targets.local import LocalTarget
 
 BUSY = "perl -e '1 for 1 .. 300000'"
-CALLS = """
-static long next(long x) { return x + 1; }
-int main(void) {
-    long (*volatile step)(long) = next, x = 0;
-    for (long i = 0; i < 1000000; i++) x = step(x);
-    return x == 0;
-}"""
 on_x86 = pytest.mark.skipif(os.uname().machine != "x86_64", reason="thunks are for x86")
-
-
-@pytest.fixture
-def project(monkeypatch):
-    """A folder that was built before. Two presets are enough, and keep the tests quick."""
-    monkeypatch.setattr(compiler_design, "PRESETS", compilers.PRESETS[:2])
-    monkeypatch.delenv("CFLAGS", raising=False)
-    Path("project").mkdir()
-    monkeypatch.chdir("project")
-    Path("bench.c").write_text(CALLS)
-    Path("Makefile").write_text("CFLAGS += -g\nbench: bench.c\n")
-    assert os.system("make -s") == 0
-
-
-def contents():
-    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in Path().rglob("*") if path.is_file()}
 
 
 @needs_a_switch
@@ -95,49 +73,6 @@ def test_a_machine_without_a_switch_says_why(monkeypatch, reading, message):
         sb.cost("true")
 
 
-@on_x86
-def test_each_preset_gets_a_clean_build_and_the_users_folder_is_untouched(project):
-    before = contents()
-    result = sb.cost("./bench && echo >> log", build="make", seconds=0.1)
-    assert sorted(result.summary["config"]) == ["retpolines", "return-thunks"] and result.baseline == "plain"
-    assert any("Libraries that were not rebuilt" in warning for warning in result.warnings)
-    assert contents() == before
-
-
-@on_x86
-def test_a_makefile_that_ignores_the_flags_is_found_out_even_with_debug_paths(project):
-    Path("Makefile").write_text("CFLAGS = -O2 -g\nLDFLAGS =\nbench: bench.c\n")
-    with pytest.raises(sb.SpectrebenchError, match=r"plain and retpolines built the same bytes.*write \+="):
-        sb.cost("./bench", build="make")
-
-
-@on_x86
-def test_other_bytes_without_the_presets_code_are_no_proof(project):
-    Path("bench.c").write_text(f"const char *flags = FLAGS;{CALLS}")
-    with pytest.raises(sb.SpectrebenchError, match="shows no more sign of retpolines"):
-        sb.cost("./bench", build="""cc -O2 -DFLAGS="\\"$CFLAGS\\"" -o bench bench.c""")
-
-
-@pytest.mark.slow
-@on_x86
-def test_a_preset_that_finds_nothing_to_change_is_left_out(project):
-    Path("bench.c").write_text("int main(void) { return 0; }")
-    with pytest.warns(sb.SpectrebenchWarning, match="changed nothing in this program: retpolines"):
-        assert sb.cost("./bench", build="make", seconds=0.1).summary["config"].tolist() == ["return-thunks"]
-
-
-def test_what_would_reach_the_users_folder_or_fill_the_disk_is_refused(project, monkeypatch):
-    monkeypatch.setattr(costing, "_measure", None)
-    with pytest.raises(sb.SpectrebenchError, match="Use a relative path"):
-        sb.cost("./bench", build=f"make -C {Path.cwd()}")
-    Path("CMakeCache.txt").touch()
-    with pytest.raises(sb.SpectrebenchError, match="ties a build to it"):
-        sb.cost("./bench", build="make")
-    os.truncate(Path("CMakeCache.txt").rename("huge"), 2**31)
-    with pytest.raises(sb.SpectrebenchError, match="too large to copy"):
-        sb.cost("./bench", build="make")
-
-
 @pytest.mark.slow
 @on_x86
 @pytest.mark.parametrize(
@@ -154,3 +89,84 @@ def test_every_preset_of_a_real_compiler_shows_in_its_binary(compiler, presets):
     Path("plan.toml").write_text(text.replace("blocks = 8", "blocks = 2\nquick = true"))
     measured = set(sb.experiment("plan.toml").comparison.summary["config"])
     assert measured >= presets and all(f"# {name} guards against" in text for name in measured)
+
+
+def test_twice_the_work_trips_the_gate_and_the_answer_speaks_of_the_commands(cli):
+    once, twice = "echo took 10.0$(date +%N) ms", "echo patched took 20.0$(date +%N) ms"
+    judged = ["--pattern", "took (.*) ms", "--unit", "ms", "--fail-on", "slower"]
+    ended = cli("cost", once, twice, *judged)
+    answer = " ".join(ended.out.split())
+    assert ended.code == 1 and f"Slower: {twice}." in ended.err and "It rests on 6 blocks" in answer
+    assert re.search(rf'"{re.escape(twice)}" is 49.\d% slower than "{re.escape(once)}" .*twice as long', answer)
+    assert "mitigation" not in ended.out + ended.err
+
+
+def test_a_command_against_itself_passes_as_soon_as_the_gate_is_decided(cli):
+    same = "echo 10.$(date +%N) MB/s"
+    ended = cli(
+        "cost",
+        same,
+        same,
+        "--pattern",
+        "(.*) MB/s",
+        "--unit",
+        "MB/s",
+        "--margin",
+        "0",
+        "--fail-on",
+        "slower",
+        "--tolerance",
+        "0.5",
+        "--format",
+        "json",
+    )
+    (row,) = (row for row in json.loads(ended.out)["table"] if row["primary"])
+    assert (ended.code, row["config"], row["n_config"], row["higher_is_better"]) == (0, "command 2", 6, True)
+
+
+def test_every_run_gets_the_whole_input_from_a_file_or_from_standard_input():
+    Path("words").write_text("a\nb\n")
+    sb.cost("cat >> first", "cat >> second", input="words", seconds=0.1)
+    with Path("words").open() as words:
+        subprocess.run(
+            [sys.executable, "-m", "spectrebench", "cost", "cat >> third", "true", "--seconds", "0.1"],
+            stdin=words,
+            check=True,
+            capture_output=True,
+        )
+    for text in (Path(name).read_text() for name in ("first", "second", "third")):
+        assert len(text) > 12 and not text.replace("a\nb\n", "")
+
+
+def test_the_command_that_fails_is_named():
+    with pytest.raises(sb.SpectrebenchError, match=r"^exit 3 failed with status 3"):
+        sb.cost("true", "exit 3")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"pattern": "(.*)"}, "go together"),
+        ({"pattern": "(.*)", "unit": "apples"}, "a time or a rate"),
+        ({"pattern": r"(\d)", "unit": "ms"}, "output"),
+        ({"input": "absent"}, "Cannot read absent"),
+        ({"fail_on": "faster"}, "only slower"),
+        ({"fail_on": "slower", "tolerance": 2}, "fraction"),
+        ({"only": "retpolines"}, "applies only with"),
+        ({"build": "make"}, "measures one command"),
+    ],
+)
+def test_bad_options_are_refused(options, message):
+    with pytest.raises(sb.SpectrebenchError, match=message):
+        sb.cost("true", "true ", **options)
+
+
+@pytest.mark.parametrize("others", [pytest.param([], marks=needs_a_switch), ["true --private-flag"]])
+def test_a_secret_in_a_command_is_stored_nowhere_and_a_redacted_report_has_no_arguments(others):
+    command = "echo --token hunter2a --api-key 'hunter2 b' -u me:hunter2c --private-flag >&2"
+    result = sb.cost(command, *others, seconds=0.1, store="kept")
+    kept = [path for path in Path("kept").rglob("*") if path.is_file()]
+    stored = f"{kept} {sb.load('kept').to_csv()} {[path.read_text() for path in kept if path.suffix == '.txt']}"
+    assert "--private-flag" in stored and "hunter2" not in stored + result.to_text(details=True)
+    page = sb.report(result, redact=True).read_text()
+    assert "echo ..." in page and "private-flag" not in page and "token" not in page

@@ -84,6 +84,7 @@ class Answerer:
         cpu_cost = None if is_screening else remarks.cpu_cost(analysis, self._cost_sign)
         in_total = dict.fromkeys(context.mitigations, context.turns_them_on)
         claims: list[Remark | None] = [
+            remarks.rebuilt_code(headline),
             evidence,
             find_cause(analysis, context.design, headline, in_total) if context.design else None,
             *([] if is_screening else remarks.largest_changes(headline, self._tests)),

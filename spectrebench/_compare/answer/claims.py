@@ -154,6 +154,20 @@ class LimitedBy:
 
 
 @dataclass(frozen=True)
+class RebuiltCode:
+    """How much of the measured program got the compiler's flags, and whether its layout was varied."""
+
+    #: Of its CPU time. NaN where that is not known.
+    share: float
+    #: Where most of that time is, if in one place that was not rebuilt.
+    most_time_in: str | None
+    has_layouts: bool
+
+    def __post_init__(self) -> None:
+        _require(not self.most_time_in or self.share <= 0.5, self)
+
+
+@dataclass(frozen=True)
 class Absent:
     """One side lacks some tests that the other has, so nothing is known of them."""
 
@@ -202,4 +216,6 @@ class HostVerdicts:
     hosts: dict[Verdict, list[Result]]
 
 
-Remark = Evidence | LargestChange | LargestUntested | Cause | CpuCost | LimitedBy | Absent | NoVerdict | HostVerdicts
+#: What the headline speaks for.
+Coverage = RebuiltCode | Absent | NoVerdict | HostVerdicts
+Remark = Evidence | LargestChange | LargestUntested | Cause | CpuCost | LimitedBy | Coverage

@@ -10,6 +10,7 @@ from functools import lru_cache
 from spectrebench._compare.judging.results import Analysis
 from spectrebench._compare.sorting.groups import Group
 from spectrebench._compare.sorting.machine import state_of
+from spectrebench._model.workload_names import COMMANDS
 from spectrebench._system.catalogue import FACTOR_ALIASES, FEATURES, KNOWN_FILES, MITIGATIONS
 from spectrebench._system.compilers import PRESETS
 from spectrebench._system.process_switches import SWITCHES
@@ -68,6 +69,8 @@ def find_protection(
     analysis: Analysis, group: Group, config: str, factors: Mapping[str, Mapping[str, bool]]
 ) -> MitigationDifference:
     """The first source that shows any difference decides. `factors` has each config's level of each factor."""
+    if group.series[0].workload == COMMANDS:  # whose configs' names may sound like anything
+        return MitigationDifference()
     levels, baseline_levels = factors.get(config, {}), factors.get(analysis.baseline, {})
     differing = {name: is_on for name, is_on in levels.items() if baseline_levels.get(name, is_on) != is_on}
     sources = [

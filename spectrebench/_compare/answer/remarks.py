@@ -4,6 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
+import numpy as np
+
 from spectrebench._compare.answer.claims import (
     Absent,
     CpuCost,
@@ -14,6 +16,7 @@ from spectrebench._compare.answer.claims import (
     LargestUntested,
     LimitedBy,
     NoVerdict,
+    RebuiltCode,
     SomeTestsChange,
 )
 from spectrebench._compare.caveats.collecting import Caveat, NotCompared
@@ -21,6 +24,8 @@ from spectrebench._compare.judging.bottlenecks import Limit, find_limits
 from spectrebench._compare.judging.results import Analysis, Result, Row, Summary
 from spectrebench._compare.sorting.groups import Group
 from spectrebench._model.devices import RAM_DISK_NAME
+from spectrebench._model.frames import cells_at
+from spectrebench._model.labels import LAYOUTS, OTHER_CODE, REBUILT_SHARE
 from spectrebench._model.verdicts import Verdict
 
 # A change in speed that is smaller than this, or than the margin, is taken for none.
@@ -98,6 +103,19 @@ def limited_by(analysis: Analysis, headline: Headline) -> Iterator[LimitedBy]:
 def _keeps_its_speed(analysis: Analysis, row: Row) -> bool:
     is_small = abs(row.finding.ratio - 1) <= max(analysis.thresholds.margin, _STEADY_SPEED)
     return is_small and not row.finding.verdict.is_change
+
+
+def rebuilt_code(headline: Headline) -> RebuiltCode | None:
+    """What `cost --build` stored of the headline's program. Where it ran several times, the least of it."""
+    group = headline.result.group
+    if LAYOUTS not in group.frame:
+        return None
+    rows = group.values.row[np.isin(group.values.series, headline.result.members)]
+    layouts, shares, places = (cells_at(group.frame, label, rows) for label in (LAYOUTS, REBUILT_SHARE, OTHER_CODE))
+    if not any(layouts):
+        return None
+    share, place = min(zip(shares, places, strict=True), key=lambda pair: -1 if pair[0] is None else pair[0])
+    return RebuiltCode(math.nan if share is None else share, place, "one" not in layouts)
 
 
 def absences(caveats: list[tuple[Group, Caveat]], config: str | None = None) -> list[Absent]:

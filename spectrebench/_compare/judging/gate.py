@@ -112,8 +112,7 @@ def apply_gate(
     Only a loss trips the gate, so a two-sided family spends half of the error rate, and two spend all of it.
     Passing needs no adjustment, since every single item must pass. One that is not expected can only trip.
     """
-    if not 0 <= tolerance < 1:
-        raise InputError(f"tolerance is {tolerance}. Give a fraction from 0 to below 1, such as 0.1 for 10%.")
+    check_tolerance(tolerance)
     gate: GateResult[Judged] = GateResult([], [], [], [])
     for family in families:
         for result, is_proven in zip(family, _proven_losses(family, thresholds.alpha), strict=True):
@@ -128,6 +127,17 @@ def apply_gate(
             else:
                 _judge_by_interval(gate, result, thresholds.alpha, len(family), tolerance)
     return gate
+
+
+def check_tolerance(tolerance: float) -> None:
+    if not 0 <= tolerance < 1:
+        raise InputError(f"tolerance is {tolerance}. Give a fraction from 0 to below 1, such as 0.1 for 10%.")
+
+
+def is_gate_decided(analysis: Analysis, tolerance: float) -> bool:
+    """Whether the gate trips or passes as things stand."""
+    gate = apply_gate(families_of(analysis, by_ratio=False), analysis.thresholds, tolerance, by_ratio=False)
+    return bool(gate.slower) or not (gate.unjudged or gate.doubtful or absences_in(analysis))
 
 
 def _more_units(finding: Finding, alpha: float, family_size: int, tolerance: float) -> int:

@@ -83,7 +83,7 @@ def _answer(findings: Findings, names: Names, rows: RowMaker, writer: Writer) ->
         headline=writer.headline(answer),
         rows=rows.of_work(sorted(answer.table, key=labelled_first), names_configs=True),
         table_note="The table of tests has the rest." if answer.is_table_cut else "",
-        key={config: meaning for config, meaning in key.items() if meaning},
+        key={config: meaning for config, meaning in key.items() if meaning not in ("", config)},
         remarks=writer.remarks(answer),
         step=writer.step(answer.next_step),
     )

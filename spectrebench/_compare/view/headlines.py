@@ -1,6 +1,7 @@
 """A headline in words: what changes, by how much, between which sides, and how sure that is."""
 
 import math
+import re
 from collections import defaultdict
 
 from spectrebench._compare.answer.claims import Headline, SomeTestsChange, WorkChanges
@@ -14,6 +15,7 @@ from spectrebench._compare.view.rows import work_name
 from spectrebench._model.units import show_change
 from spectrebench._model.verdicts import Verdict
 from spectrebench._model.words import in_words, joined
+from spectrebench._model.workload_names import COMMANDS
 from spectrebench._stats.inference import Finding
 
 _MOST_NAMED_FACTORS = 3
@@ -80,9 +82,22 @@ class HeadlineWriter:
     def _work(self, headline: Headline) -> str:
         return work_name(headline.result, self._names)
 
+    def _is_of_commands(self, headline: Headline) -> bool:
+        """Whether each config is a command, as `cost` stores them."""
+        return [row.series.workload for row in headline.result.rows] == [COMMANDS]
+
+    def _subject_command(self, headline: Headline) -> str:
+        return self._command(str(headline.result.config))
+
+    def _command(self, config: str) -> str:
+        name = self._names.config(config)
+        return name if re.fullmatch(r"command \d+", name) else f'"{name}"'
+
     def _subject(self, headline: WorkChanges) -> tuple[str, bool]:
         """The work as a sentence's subject, and whether that is plural."""
         work = headline.result.work
+        if self._is_of_commands(headline):
+            return self._subject_command(headline), False
         if not work.is_known and len(headline.result.members) > 1:
             return f"the mean of {self._work(headline)}", False
         return self._work(headline), work.is_plural
@@ -98,6 +113,8 @@ class HeadlineWriter:
         if config is None:
             first, second = ("on", "off") if self._findings.turns_them_on else ("off", "on")
             return f"with {self._all_factors(headline)} {first} than {second}"
+        if self._is_of_commands(headline):
+            return f"than {self._command(self._analysis.baseline)}"
         if not self.speaks_of_the_mitigations(headline):
             return f"under {self._names.config(config)} than under {self._names.config(self._analysis.baseline)}"
         first, second = ("on", "off") if headline.protection.side is Side.CONFIG else ("off", "on")
@@ -121,9 +138,11 @@ class HeadlineWriter:
         finding, (subject, is_plural) = headline.finding, self._subject(headline)
         size, interval = size_of(finding.ratio), self._interval_of_sizes(finding)
         if not self.speaks_of_the_mitigations(headline):
-            return (
+            text = (
                 f"{subject} {_is(is_plural, is_sure)} {size} {_direction(finding)} {self._sides(headline)} {interval}"
             )
+            is_a_time = self._is_of_commands(headline) and headline.result.rows[0].series.unit == "s"
+            return f"{text}, so it takes {phrases.as_time(finding.ratio)}" if is_a_time and is_sure else text
         if headline.protection.side is Side.BASELINE and finding.ratio > 1:
             gains = "gains" if is_sure else "seems to gain"
             return f"turning {self._mitigations(headline)[0]} off {gains} {size} in speed for {subject} {interval}"

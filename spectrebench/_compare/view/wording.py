@@ -7,6 +7,7 @@ from spectrebench._compare.answer.claims import (
     Absent,
     Cause,
     Contribution,
+    Coverage,
     CpuCost,
     Evidence,
     Extent,
@@ -15,6 +16,7 @@ from spectrebench._compare.answer.claims import (
     LargestUntested,
     LimitedBy,
     NoVerdict,
+    RebuiltCode,
     Remark,
     RuledOut,
 )
@@ -89,9 +91,11 @@ class Writer:
             case _:
                 return self._coverage(claim)
 
-    def _coverage(self, claim: Absent | NoVerdict | HostVerdicts) -> str:
+    def _coverage(self, claim: Coverage) -> str:
         """Which tests and hosts the headline speaks for."""
         match claim:
+            case RebuiltCode():
+                return self._rebuilt_code(claim)
             case Absent(config, tests):
                 lacking = listing((self._test_at(group, label) for group, label in tests), 3)
                 return f"Nothing is known of {lacking}, which {self._names.config(config)} lacks."
@@ -103,6 +107,19 @@ class Writer:
                     for verdict, results in hosts.items()
                 )
                 return f"Each host's own verdict is {'; '.join(verdicts)}."
+
+    def _rebuilt_code(self, claim: RebuiltCode) -> str:
+        if math.isnan(claim.share):
+            share = "It runs code that was rebuilt, but for what share of its time is unknown"
+        else:
+            share = (
+                f"{'Only' if claim.share < 0.5 else 'About'} {claim.share:.0%} of its time is in code that was rebuilt"
+            )
+        if claim.most_time_in:
+            share += f"; most is in {self._names.text(claim.most_time_in)}"
+        if claim.has_layouts:
+            return f"{share}. Each block had another layout of that code, so the interval allows for a layout's luck."
+        return f"{share}. Its layout could not be varied, so a change may be one layout's luck."
 
     def _test_at(self, group: Group, label: str) -> str:
         return joined(self._names.title(label), self._names.where(group) if self._has_places else "", separator=" on ")

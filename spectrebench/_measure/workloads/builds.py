@@ -79,16 +79,6 @@ def why_no_effect(configs: Mapping[str, Config], builds: Mapping[str, Build], co
     return None
 
 
-class NoEffectError(TargetError):
-    def __init__(self, reason: str, configs: list[str]) -> None:
-        super().__init__(
-            f"Nothing was measured, since {reason}. The build must use CFLAGS or GOFLAGS: in a Makefile write += and "
-            'not =, or build with make CFLAGS="$CFLAGS".'
-        )
-        #: Those whose flags changed nothing against the first config.
-        self.configs = configs
-
-
 class BuildRecord:
     """Each config's build, held against the others' as it comes."""
 
@@ -101,8 +91,7 @@ class BuildRecord:
         seen |= {name: build for name, build in builds.items() if name in self._configs}
         for other, config in itertools.permutations(sorted(seen, key=list(self._configs).index), 2):
             if reason := why_no_effect(self._configs, seen, config, other):
-                raise NoEffectError(reason, self._without_effect(seen))
-
-    def _without_effect(self, seen: Mapping[str, Build]) -> list[str]:
-        first = next(name for name in self._configs if name in seen)
-        return [name for name in seen if name != first and why_no_effect(self._configs, seen, name, first)]
+                raise TargetError(
+                    f"Nothing was measured, since {reason}. The build must use CFLAGS or GOFLAGS: in a Makefile write "
+                    '+= and not =, or build with make CFLAGS="$CFLAGS".'
+                )

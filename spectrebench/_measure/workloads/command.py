@@ -12,7 +12,7 @@ from spectrebench._measure.workloads.command_keys import CommandSpec, CommandSui
 from spectrebench._measure.workloads.driver import Assignment, Driver, Job, Outcome, PlanNeeds
 from spectrebench._model.corrections import REVISION
 from spectrebench._model.errors import InputError
-from spectrebench._model.masking import is_secret
+from spectrebench._model.masking import is_secret, secrets_in
 from spectrebench._model.schema import Measurement
 from spectrebench._targets.base import Completed, Target
 from spectrebench._targets.processes import ProcessFamily, Service, free_ports
@@ -45,6 +45,8 @@ class CommandDriver(Driver[CommandSpec]):
         self.secrets = [
             str(value) for some in self._environments for name, value in some.items() if is_secret(name, value)
         ]
+        self.secrets += secrets_in(self._around.launch.command or " ".join(spec.command for spec in self.specs))
+        self.notes += self._around.launch.notes
         #: What the setup has built, where the configs may build different things.
         self.build: builds.Build | None = None
 
@@ -87,7 +89,7 @@ class CommandDriver(Driver[CommandSpec]):
 
     def prepare(self, stack: ExitStack) -> None:
         self.folder = stack.enter_context(self.target.scratch(self._parent.path))
-        self._leftovers = stack.enter_context(ProcessFamily(self.target, self.folder).ended_afterwards())
+        self.family = stack.enter_context(ProcessFamily(self.target, self.folder).ended_afterwards())
         self.target.write(f"{self.folder}/{timer.FILE}", timer.program())
         if any(self._environments):
             functions = (
@@ -174,7 +176,7 @@ class CommandDriver(Driver[CommandSpec]):
 
     def _untimed(self, script: str, what: str, timeout: float | None) -> None:
         # Through a file, since a daemon that it starts would hold a pipe open.
-        kept = shlex.quote(self._leftovers.kept(script))
+        kept = shlex.quote(self.family.kept(script))
         quiet = f"sh -c {kept} > .output 2>&1 || {{ status=$?; cat .output >&2; exit $status; }}"
         self.in_folder(quiet, timeout).check(what, self.secrets)
 
@@ -187,13 +189,12 @@ class CommandDriver(Driver[CommandSpec]):
         # A program may look for its libraries where it was built. Side by side, that could only be the wrong ones.
         is_linked = self._shared_path and self._suite.setup and not self._around.together
         link = f"{shlex.join(['ln', '-sfn', self.folder, str(self._shared_path)])}\n" if is_linked else ""
-        discards = not spec.keep_output and "watched" not in mode
-        timed = timer.timed(self.folder, spec.command, spec.min_seconds, discards, *mode)
-        return self._leftovers.marked(link + self._context(spec, is_parsed=not spec.is_timed) + timed)
+        timed = timer.timed(self.folder, spec, self._around.launch, *mode)
+        return self.family.marked(link + self._context(spec, is_parsed=not spec.is_timed) + timed)
 
     def after_a_repeat(self) -> str:
         """The script that ends what is left, or else a server from `prepare` would serve the next config."""
-        return self._leftovers.ending()
+        return self.family.ending()
 
     def _run(self, spec: CommandSpec, *mode: str) -> Completed:
         try:
@@ -236,6 +237,7 @@ class CommandDriver(Driver[CommandSpec]):
         reading.metrics.setdefault(CPU_TIME, times.cpu)
         if spec.metric == CPU_TIME and spec.is_timed:
             reading.metrics = {CPU_TIME: times.cpu} | ({} if self._around.together else {"duration": times.clock})
+        reading.labels |= self._around.launch.labels
         return Outcome(reading, result.stdout + result.stderr)
 
 

@@ -59,6 +59,21 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Launch:
+    """How `cost` starts its one workload under one config."""
+
+    #: It takes the place of the workload's own.
+    command: str = ""
+    #: A file for its standard input.
+    input: str = ""
+    #: The words that go before the timer, such as those that enter a build.
+    prefix: Sequence[str] = ()
+    #: Stored with each value.
+    labels: Mapping[str, object] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class ConfigContext:
     """What an experiment adds for one config."""
 
@@ -68,6 +83,7 @@ class ConfigContext:
     workshop: str | None = None
     #: Whether all configs run at once on one CPU.
     together: bool = False
+    launch: Launch = Launch()
 
 
 @dataclass(frozen=True)

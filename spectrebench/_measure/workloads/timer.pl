@@ -1,12 +1,13 @@
 # Times a command, and prints its seconds by the clock and on the CPU, with those of its children.
 #
-# Arguments: the command, for how many seconds to run it again and again, whether to discard its output, and then one of
+# Arguments: the command, a file for its input or nothing, for how many seconds to run it again and again, whether to
+# discard its output, and then one of
 #   alone
 #   watched                  also print how many of its threads could run, on average
 #   together FILE SIDE COUNT ALIKE
 #                            begin when all sides are ready, and run on until all are done. If those further runs
 #                            are like the first, they count too, so that every side has seen the same stretch of time
-my ($command, $least_seconds, $discards, $mode, $meeting, $side, $sides, $are_alike) = @ARGV;
+my ($command, $input, $least_seconds, $discards, $mode, $meeting, $side, $sides, $are_alike) = @ARGV;
 delete $ENV{PERL_BADLANG};
 
 sub now {
@@ -84,6 +85,7 @@ sub run_once {
     my $child = fork // die "fork: $!\n";
     if (!$child) {
         setpgrp if $is_further;
+        open STDIN, "<", $input or die "$input: $!\n" if length $input;
         open STDOUT, ">", "/dev/null" if $discards || $is_further;
         open STDERR, ">", "/dev/null" if $is_further;
         # The fork is ours, so the child starts the clocks.

@@ -5,6 +5,8 @@ import shlex
 from importlib.resources import files
 from typing import NamedTuple
 
+from spectrebench._measure.workloads.command_keys import CommandSpec
+from spectrebench._measure.workloads.driver import Launch
 from spectrebench._model.errors import CommandError
 from spectrebench._targets.system_calls import perl_numbers
 
@@ -37,10 +39,12 @@ def program() -> bytes:
     return perl_numbers("clock_gettime", "wait4").encode() + files(__package__).joinpath("timer.pl").read_bytes()
 
 
-def timed(folder: str, command: str, least_seconds: float, discards_output: bool, *mode: str) -> str:
-    """The script that times `command`. timer.pl lists the modes."""
-    arguments = [f"{folder}/{FILE}", command, str(least_seconds), str(int(discards_output)), *(mode or ["alone"])]
-    return f"PERL_BADLANG=0 exec perl {shlex.join(arguments)}"
+def timed(folder: str, spec: CommandSpec, launch: Launch, *mode: str) -> str:
+    """The script that times a workload's command. timer.pl lists the modes."""
+    discards_output = not spec.keep_output and "watched" not in mode
+    arguments = [launch.command or spec.command, launch.input, str(spec.min_seconds), str(int(discards_output))]
+    words = [*launch.prefix, "perl", f"{folder}/{FILE}", *arguments, *(mode or ["alone"])]
+    return f"PERL_BADLANG=0 exec {shlex.join(words)}"
 
 
 def split_off(output: str) -> tuple[str, Times]:
