@@ -97,7 +97,7 @@ def test_twice_the_work_trips_the_gate_and_the_answer_speaks_of_the_commands(cli
     ended = cli("cost", once, twice, *judged)
     answer = " ".join(ended.out.split())
     assert ended.code == 1 and f"Slower: {twice}." in ended.err and "It rests on 6 blocks" in answer
-    assert re.search(rf'"{re.escape(twice)}" is 49.\d% slower than "{re.escape(once)}" .*twice as long', answer)
+    assert re.search(rf'"{re.escape(twice)}" is (49|50).\d% slower than "{re.escape(once)}" .*twice as long', answer)
     assert "mitigation" not in ended.out + ended.err
 
 

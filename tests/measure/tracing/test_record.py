@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import sys
 import warnings
@@ -76,7 +77,7 @@ os.fdatasync(files[1])
             issued.append((file.partition("<")[2], "write", int(offset), int(length)))
     assert numbered(issued) == expected
     assert sum(call.startswith("fdatasync") for call in replay_is_traced()) == 1
-    assert not any("O_DIRECT" in call for call in replay_is_traced())
+    assert not any(re.search(r"O_DIRECT\b", call) for call in replay_is_traced())
 
 
 @pytest.mark.parametrize(
@@ -143,7 +144,7 @@ def test_direct_and_cached_files_replay_as_they_ran(replay_is_traced):
     recorded("dd if=there of=made iflag=direct bs=8k skip=300 count=2 status=none")
     frame = replayed(repeats=2)
     calls = replay_is_traced()
-    (opened_directly,) = {call.split('"')[1] for call in calls if "O_DIRECT" in call and '"' in call}
+    (opened_directly,) = {call.split('"')[1] for call in calls if re.search(r"O_DIRECT\b", call) and '"' in call}
     assert sum(call.startswith("pread64") and f"/{opened_directly}>" in call for call in calls) == 2
     assert sum(call.startswith("pwrite64") and "/new" in call for call in calls) == 2
     assert frame["error"].isna().all() and json.loads(frame["parameters"].iloc[0])["direct"]
