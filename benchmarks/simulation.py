@@ -16,9 +16,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from scipy import optimize, stats
-from studies import BOOT_LUCK, NOISES, REPEAT_NOISE, WORKLOAD_LUCK, nights, simulate, study
+from studies import BOOT_LUCK, NOISES, REPEAT_NOISE, WORKLOAD_LUCK, nightly_job, nights, simulate, study
 
 import spectrebench as sb
+from spectrebench._model.experiment_record import ExperimentRecord
 from spectrebench._stats import sequential
 from spectrebench._stats.screening import plackett_burman
 
@@ -51,7 +52,7 @@ class Rate:
         wanted = f"{self.least:.0%} to {self.most:.0%}"
         verdict = "ok" if self.least <= self.rate <= self.most else "within sampling error" if self.holds else "FAILS"
         promise = "reported only" if (self.least, self.most) == (0, 1) else f"wanted {wanted}  {verdict}"
-        return f"    {self.what:36}{self.rate:6.1%} of {self.trials:<5} {promise}"
+        return f"    {self.what:40}{self.rate:6.1%} of {self.trials:<5} {promise}"
 
 
 def compared(frame, baseline="a", by=("trial",)):
@@ -275,6 +276,56 @@ def history(rng, trials, length=24, **machine):
     ]
 
 
+def trips_within(frame, last_nights):
+    """Whether the first test trips the gate on any of the last nights. The last is likeliest, so it comes first."""
+    for end in np.unique(frame["time"])[::-1][:last_nights]:
+        if "w0" in set(sb.history(frame[frame["time"] <= end]).regressions()["workload"]):
+            return True
+    return False
+
+
+def a_nightly_job(rng, trials, **machine):
+    """With 60 nights behind it. The promises hold for the plain machine, and the others only show what is found."""
+    count, is_plain = trials // 5, machine.keys() <= {"is_shared"}
+
+    def trips(loss):
+        return [trips_within(nightly_job(rng, 60 + len(loss), loss, **machine), len(loss)) for _ in range(count)]
+
+    def least(share):
+        return share if is_plain else 0
+
+    healthy = [gate_says(sb.history(nightly_job(rng, 61, **machine))) == "passes" for _ in range(2 * count)]
+    old_step = [trips_within(nightly_job(rng, 75, [0.8] * 15, **machine), 1) for _ in range(count)]
+    return [
+        Rate("a healthy night passes", healthy, least=least(0.97)),
+        Rate("a 40% loss trips on its first night", trips([0.6]), least=least(1)),
+        Rate("a 10% loss trips within a week", trips([0.9] * 7), least=least(0.85)),
+        Rate("1% a night trips before it totals 20%", trips(1 - np.arange(1, 20) / 100), least=least(0.9)),
+        Rate("a step of two weeks ago passes", np.logical_not(old_step), least=least(0.95)),
+    ]
+
+
+def a_gate_that_stops(rng, trials):
+    """Ten blocks at most, and a stop at the first look at which the gate is decided."""
+
+    def outcomes(loss):
+        ratios = {"a": [1] * 4, "b": [1 - loss, 1, 1, 1]}
+        return np.array([at_the_first_decision(study(rng, ratios, 10, blocks=True)) for _ in range(trials // 4)])
+
+    return [
+        Rate("false trips", outcomes(0) == "trips", most=0.05),
+        Rate("a loss just past the tolerance passes", outcomes(0.101) == "passes", most=0.025),
+    ]
+
+
+def at_the_first_decision(frame):
+    looks = sequential.plan_looks(10)
+    frame = frame.assign(study=ExperimentRecord(id="gate", looks=looks).to_text())
+    blocks = frame["block"].unique()
+    answers = (gate_says(sb.compare(frame[frame["block"].isin(blocks[:count])], "a")) for count in looks)
+    return next((answer for answer in answers if answer != "undecided"), "undecided")
+
+
 def steady_decline(rng, trials, monthly_kernels):
     """A loss of 15% over 90 nights, with nothing special about any one of them."""
     kernels = [f"6.{night // 30 * monthly_kernels}" for night in range(90)]
@@ -307,8 +358,15 @@ SCENARIOS = [
     partial(history, correlation=0.5, length=120),
     partial(history, correlation=0.5, length=40, workloads=1),
     *(partial(history, length=40, wild=wild) for wild in (1, 3)),
+    partial(a_nightly_job),
+    partial(a_nightly_job, is_shared=True),
+    partial(a_gate_that_stops),
     *(partial(steady_decline, monthly_kernels=monthly) for monthly in (False, True)),
 ]
+
+
+#: Machines for which nothing is promised. The manual gives what is found, and the slow tests leave them out.
+HARD_MACHINES = [partial(a_nightly_job, **one) for one in ({"wild": 0.03}, {"correlation": 0.5}, {"luck": 0.03})]
 
 
 def name_of(scenario):
@@ -326,7 +384,9 @@ def main():
     parser.add_argument("--jobs", type=int)
     parser.add_argument("names", nargs="*", help="Run only the scenarios whose names hold one of these.")
     arguments = parser.parse_args()
-    chosen = [one for one in SCENARIOS if any(part in name_of(one) for part in arguments.names or [""])]
+    chosen = [
+        one for one in (*SCENARIOS, *HARD_MACHINES) if any(part in name_of(one) for part in arguments.names or [""])
+    ]
     failures = 0
     with ProcessPoolExecutor(arguments.jobs) as pool:
         for scenario, rates in zip(chosen, pool.map(partial(run, trials=arguments.trials), chosen), strict=True):

@@ -104,3 +104,37 @@ def nights(rng, levels, kernels, correlation=0.0, workloads=5, wild=0):
             "origin": "simulated",
         }
     )
+
+
+def nightly_job(rng, count, loss=None, luck=0.01, correlation=0.0, wild=0.0, is_shared=False):
+    """The job of docs/ci.md: 17 tests with 2% to 5% of noise, and a reboot with a new kernel about once a month.
+
+    `loss` has the first test's level on the last nights. A boot's `luck` is each test's own, unless it `is_shared`.
+    Each night's noise follows the last by `correlation`. On a `wild` share of the nights, every test loses 30 to 60%.
+    """
+    tests = 17
+    boots = np.cumsum(rng.random(count) < 1 / 30)
+    noise = rng.normal(size=(count, tests))
+    for night in range(1, count):
+        noise[night] = correlation * noise[night - 1] + np.sqrt(1 - correlation**2) * noise[night]
+    logs = (
+        noise * rng.uniform(0.02, 0.05, tests)
+        + luck * rng.normal(size=(boots[-1] + 1, 1 if is_shared else tests))[boots]
+    )
+    logs += np.where(rng.random(count) < wild, np.log(rng.uniform(0.4, 0.7, count)), 0)[:, None]
+    if loss is not None:
+        logs[-len(loss) :, 0] += np.log(loss)
+    night, test = (axis.ravel() for axis in np.indices(logs.shape))
+    return pd.DataFrame(
+        {
+            "config": "nightly",
+            "host": "server",
+            "time": pd.Timestamp("2026-01-01", tz="UTC") + pd.to_timedelta(night, "D"),
+            "boot": [f"boot{one}" for one in boots[night]],
+            "kernel": [f"6.{one}" for one in boots[night]],
+            "workload": [f"w{one}" for one in test],
+            "value": 1e6 * np.exp(logs.ravel()),
+            "unit": "B/s",
+            "origin": "simulated",
+        }
+    )

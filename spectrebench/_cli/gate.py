@@ -19,7 +19,7 @@ class FailOnSlower(StrEnum):
 
 FailOn = Annotated[FailOnSlower | None, Option(help="Exit 1 on this verdict, and 2 if it cannot tell.")]
 ByRatio = Annotated[
-    bool, Option("--by-ratio", help="Let --fail-on judge what is not firm by its ratio and the margin.")
+    bool, Option("--by-ratio", help="Let --fail-on judge what is not firm by its ratio and --tolerance.")
 ]
 Tolerance = Annotated[float, Option(help="--fail-on passes only what is shown to lose no more than this fraction.")]
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from spectrebench._compare.judging.gate import Absence, GateResult, Judged
+from spectrebench._compare.judging.gate import Absence, GateResult
 from spectrebench._compare.judging.precision import MOST_ADVISED
 from spectrebench._compare.judging.results import Analysis, Result, Summary
 from spectrebench._compare.view import phrases
@@ -17,29 +17,25 @@ CANNOT_TELL = "Cannot tell whether anything is slower."
 #: The parts of one sentence of an error.
 Sentence = list[Part]
 
-#: How many more boots, blocks, hosts or nights would settle a result, in words.
-More = Callable[[Finding, int], Sentence]
 
-
-def more_boots(finding: Finding, count: int) -> Sentence:
+def _more(finding: Finding, count: int) -> Sentence:
+    noun, each = {Basis.HOSTS: ("host", ""), Basis.BLOCKS: ("block", "")}.get(finding.basis, ("boot", " a side"))
     if count > MOST_ADVISED:
-        return [f"It would take over {MOST_ADVISED} more boots a side, or a quieter machine,"]
-    units = counted(count, "more host") if finding.basis is Basis.HOSTS else f"{counted(count, 'more boot')} a side"
-    return [f"It takes about {units}"]
+        return [f"It would take over {MOST_ADVISED} more {noun}s{each}, or a quieter machine,"]
+    return [f"It takes about {counted(count, f'more {noun}')}{each}"]
 
 
 def slower_or_raise(
-    gate: GateResult[Judged],
-    name: Callable[[Judged], str],
+    gate: GateResult,
+    name: Callable[[Result], str],
     tolerance: float,
     absent: Sequence[str],
-    more: More = more_boots,
-) -> list[Judged]:
+) -> list[Result]:
     """What is slower. Where nothing is and the gate cannot pass, raise an error that says what would settle it."""
     if gate.slower:
         return gate.slower
     obstacles: list[Sentence] = [[text] for text in absent]
-    obstacles += [*_unjudged(gate, name), *_too_wide(gate, name, tolerance, more)]
+    obstacles += [*_unjudged(gate, name), *_too_wide(gate, name, tolerance)]
     if obstacles:
         raise InputError(CANNOT_TELL, *(part for sentence in obstacles for part in (" ", *sentence)))
     if gate.passed_with_doubt:
@@ -63,9 +59,9 @@ def absences(analysis: Analysis, found: Sequence[Absence]) -> list[str]:
     ]
 
 
-def _unjudged(gate: GateResult[Judged], name: Callable[[Judged], str]) -> Iterator[Sentence]:
+def _unjudged(gate: GateResult, name: Callable[[Result], str]) -> Iterator[Sentence]:
     """A sentence for each reason why some results have no firm verdict."""
-    alike: dict[tuple[str, bool], list[Judged]] = defaultdict(list)
+    alike: dict[tuple[str, bool], list[Result]] = defaultdict(list)
     for result in gate.unjudged:
         reason = phrases.reason(result.finding) or "it has no test across boots"
         alike[reason, result.finding.ratio > 0].append(result)
@@ -83,12 +79,13 @@ def _remedy(finding: Finding) -> Sentence:
         return ['Measure it again with method = "grub"']
     if not finding.ratio > 0:
         return ["Measure it again"]
-    return ["Measure more boots, three at least, or judge by the ratio and the margin with ", Option("by_ratio", True)]
+    return [
+        "Measure more boots, three at least, or judge by the ratio and the tolerance with ",
+        Option("by_ratio", True),
+    ]
 
 
-def _too_wide(
-    gate: GateResult[Judged], name: Callable[[Judged], str], tolerance: float, more: More
-) -> Iterator[Sentence]:
+def _too_wide(gate: GateResult, name: Callable[[Result], str], tolerance: float) -> Iterator[Sentence]:
     if not gate.doubtful:
         return
     worst_first = sorted(gate.doubtful, key=lambda pair: pair[0].finding.ci_low)
@@ -97,7 +94,7 @@ def _too_wide(
     yield [
         f"Not shown to be safe, since the interval reaches past the tolerance of {phrases.percent(tolerance)}: ",
         f"{listing(names, 3)}. ",
-        *more(hardest.finding, count),
+        *_more(hardest.finding, count),
         f" to decide {name(hardest)}.",
     ]
 

@@ -3,24 +3,26 @@
 import html
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from spectrebench._compare import gate_words
+from spectrebench._compare.forms import export
+from spectrebench._compare.gate_words import CANNOT_TELL
 from spectrebench._compare.judging.compare import prepared
 from spectrebench._compare.judging.likeness import names_to_vary
 from spectrebench._compare.sources import measurements_at
 from spectrebench._formats.options import Roles, TableOptions
-from spectrebench._history import words
+from spectrebench._history import gate_words, words
+from spectrebench._history.gate import judge_tonight
 from spectrebench._history.timelines import Histories, find_history
 from spectrebench._model.errors import InputError
 from spectrebench._model.files import PathLike
 from spectrebench._model.text_table import notebook_html, printable
-from spectrebench._model.words import as_list
+from spectrebench._model.words import as_list, joined
 from spectrebench._stats.inference import Thresholds
-from spectrebench._store.selection import Chosen, Moment, Selection
+from spectrebench._store.selection import Chosen, Moment, Selection, as_moment
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,6 +41,7 @@ class History:
 
     def __init__(self, _histories: Histories) -> None:
         self._histories = _histories
+        self._tonight = cache(partial(judge_tonight, _histories))
 
     @cached_property
     def steps(self) -> pd.DataFrame:
@@ -64,8 +67,12 @@ class History:
 
     @cached_property
     def sentence(self) -> str:
-        """Each step with its cause and the experiment that would prove it, and then the newest boot."""
-        return "\n".join(words.sentences(self._histories))
+        """Each step with its cause and the experiment that would prove it, then the newest boot, and the gate."""
+        return self._sentence(0.1, False)
+
+    def _sentence(self, tolerance: float, by_ratio: bool) -> str:
+        gate = gate_words.verdict(self._histories, self._tonight(tolerance, by_ratio))
+        return joined(*words.sentences(self._histories), gate, separator="\n")
 
     @cached_property
     def warnings(self) -> list[str]:
@@ -73,40 +80,71 @@ class History:
         return list(words.warnings(self._histories))
 
     def regressions(self, *, by_ratio: bool = False, tolerance: float = 0.1) -> pd.DataFrame:
-        """Find what `--fail-on slower` trips on. Only the newest boot counts, and older steps never do.
+        """Find what `--fail-on slower` trips on: tests whose recent nights are slower than their noise explains.
+
+        About 1 healthy night in 100 trips it. A loss that is two weeks old is the new level.
 
         Parameters
         ----------
-        by_ratio, tolerance : optional
-            As for `Comparison.regressions`.
+        by_ratio : bool, default False
+            Also trip on any test that loses more than `tolerance` tonight, whatever its noise.
+        tolerance : float, default 0.1
+            With `by_ratio`, that loss as a fraction.
 
         Returns
         -------
         pandas.DataFrame
-            The rows of `latest` that are slower. It is empty when the gate passes.
+            A row like those of `latest` for each such test, whose `time` is when the loss began. It is empty when
+            the gate passes.
 
         Raises
         ------
         SpectrebenchError
-            Where nothing is slower, but a test that ran on each of the last three nights is absent, has no firm
-            verdict, or may lose more than `tolerance`.
+            Where nothing is slower, but a test that ran on each of the last three nights is absent or failed, or
+            the history is under eight nights long.
 
         Examples
         --------
         >>> len(sb.history(sb.articles.example_history()).regressions())
         0
         """
-        histories = self._histories
-        names = {id(step): words.full_name(timeline, step.series) for timeline, step in histories.tonight}
-        absent = list(words.unaccounted_for(histories))
-        if not names and not absent:
-            raise InputError(
-                f"{gate_words.CANNOT_TELL} Nothing that ran tonight ran on an earlier night. Measure another."
-            )
-        outcome = histories.gate(tolerance, by_ratio)
-        slower = gate_words.slower_or_raise(outcome, lambda step: names[id(step)], tolerance, absent, words.more_nights)
-        shown = [step for timeline in histories.timelines if timeline.latest for step in timeline.latest.steps]
-        return self.latest[[any(step is one for one in slower) for step in shown]].reset_index(drop=True)
+        tonight = self._tonight(tolerance, by_ratio)
+        if not tonight.slower and (obstacles := list(gate_words.obstacles(self._histories, tonight))):
+            raise InputError(" ".join([CANNOT_TELL, *obstacles]))
+        return words.frame([(one.timeline, one.change) for one in tonight.slower], no_cause=words.NOTHING)
+
+    def to_json(self, *, by_ratio: bool = False, tolerance: float = 0.1) -> str:
+        """Give the steps, the drifts and tonight's verdict as JSON.
+
+        Parameters
+        ----------
+        by_ratio, tolerance : optional
+            As for `regressions`.
+
+        Returns
+        -------
+        str
+            One object, with a key for each attribute. Its `verdict` is "passes", "slower" or "cannot tell", with a
+            `reason`, and `tonight` has a row for each test that the gate judged.
+
+        Examples
+        --------
+        >>> import json
+        >>> json.loads(sb.history(sb.articles.example_history()).to_json())["verdict"]
+        'passes'
+        """
+        tonight = self._tonight(tolerance, by_ratio)
+        obstacles = " ".join(gate_words.obstacles(self._histories, tonight))
+        judged = words.frame([(one.timeline, one.change) for one in tonight.judged], no_cause=words.NOTHING)
+        gate = {
+            "verdict": "slower" if tonight.slower else "cannot tell" if obstacles else "passes",
+            "reason": gate_words.verdict(self._histories, tonight) or obstacles,
+            "tonight": judged.assign(
+                trips=[one.trips for one in tonight.judged], detectable=[one.seen_tonight for one in tonight.judged]
+            ),
+        }
+        attributes = ("steps", "drifts", "wild_nights", "latest", "sentence", "warnings")
+        return export.to_json(gate | {name: getattr(self, name) for name in attributes})
 
     def plot(
         self,
@@ -142,7 +180,7 @@ class History:
         return charts.by_date(self._histories.timelines, style.Canvas(ax, title, colours, device))
 
     def __str__(self) -> str:
-        return "\n\n".join([*(table.text() for table in words.text_tables(self._histories)), printable(self.sentence)])
+        return as_text(self, 0.1, False)
 
     def __repr__(self) -> str:
         return "\n".join([str(self), *(f"Warning: {printable(warning)}" for warning in self.warnings)])
@@ -153,6 +191,12 @@ class History:
         return notebook_html(
             f"{lines}{shown}<ul>{''.join(f'<li>{html.escape(text)}</li>' for text in self.warnings)}</ul>"
         )
+
+
+def as_text(result: History, tolerance: float, by_ratio: bool) -> str:
+    """The tables and the sentences, with the gate as these options set it."""
+    tables = (table.text() for table in words.text_tables(result._histories))
+    return "\n\n".join([*tables, printable(result._sentence(tolerance, by_ratio))])
 
 
 def require_a_comparison(result: History) -> None:
@@ -185,6 +229,7 @@ def history(
     sheet: str | None = None,
     column: Roles = None,
     vary: str | Sequence[str] = (),
+    accept: Moment = None,
 ) -> History:
     """Follow each machine through its updates: find the steps in its results, and their causes.
 
@@ -198,6 +243,8 @@ def history(
         For a file, as for `read`.
     vary : str or sequence of str, optional
         Parameters, such as size, whose change is a step's cause. Any other that changes starts a new series.
+    accept : datetime or str, optional
+        The day on which a loss began that you accept. The gate then judges against the nights from that day on.
 
     Returns
     -------
@@ -215,4 +262,5 @@ def history(
     selection = Selection.of(host, config, suite, since, until)
     frame = measurements_at(measurements, options, replace(selection, keeps_undated=True))
     complete = prepared(frame if "config" in frame else frame.assign(config="any"), higher_is_better)
-    return History(find_history(complete, thresholds, names_to_vary(as_list(vary), frame)))
+    found = find_history(complete, thresholds, names_to_vary(as_list(vary), frame))
+    return History(replace(found, accepted=as_moment(accept, "accept")))

@@ -9,7 +9,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from spectrebench._compare.judging.gate import GateResult, apply_gate
 from spectrebench._compare.sorting.groups import Group, find_groups
 from spectrebench._compare.sorting.samples import epoch_seconds
 from spectrebench._compare.sorting.series import Pooling, Series
@@ -100,6 +99,8 @@ class Timeline:
     nights: list[Night]
     #: Series x night.
     log_performance: Floats
+    #: For each series, the nights on which it has a value.
+    tracks: list[Track]
     #: For each series, the times at which it ran, well or not, in seconds.
     runs: list[Floats]
     changes: list[Change]
@@ -126,6 +127,8 @@ class Histories:
     from_experiments: int
     undated: list[Undated]
     schedule: Schedule
+    #: From when on the nights are the level that the gate judges against, if the user has said so.
+    accepted: datetime | None = None
 
     @cached_property
     def tonight(self) -> list[tuple[Timeline, SeriesStep]]:
@@ -159,17 +162,6 @@ class Histories:
         """What was expected tonight, and has no result."""
         judged = {id(step.series) for _, step in self.tonight}
         return [(timeline, series) for timeline, series in self.expected if id(series) not in judged]
-
-    def gate(self, tolerance: float, by_ratio: bool) -> GateResult[SeriesStep]:
-        """A gate must judge something. Where nothing has run regularly, that is all that ran tonight."""
-        expected = {id(series) for _, series in self.expected}
-        return apply_gate(
-            [[step for _, step in self.tonight]],
-            self.thresholds,
-            tolerance,
-            by_ratio,
-            is_expected=lambda step: not expected or id(step.series) in expected,
-        )
 
 
 def find_history(frame: pd.DataFrame, thresholds: Thresholds, vary: frozenset[str] = frozenset()) -> Histories:
@@ -231,6 +223,7 @@ def _timeline(group: Group, thresholds: Thresholds, is_dated: bool) -> Timeline:
         series=group.series,
         nights=nights,
         log_performance=logs,
+        tracks=tracks,
         runs=runs,
         changes=_changes(group.series, nights, trends, causes, thresholds),
         drifts=[
@@ -310,6 +303,12 @@ def _change(nights: list[Night], position: int, causes: dict[int, Cause], steps:
     before, after = nights[position - 1].commit, nights[position].commit
     commits = (before, after) if position and before and after and before != after else None
     return Change(position, nights[position].time, causes.get(position, {}), steps, commits)
+
+
+def change_since(timeline: Timeline, position: int, step: SeriesStep) -> Change:
+    """A step that begins on one of a machine's nights, with whatever was recorded as changing then."""
+    causes = {change.position: change.cause for change in timeline.changes}
+    return _change(timeline.nights, position, causes, [step])
 
 
 def _latest(

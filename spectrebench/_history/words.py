@@ -15,18 +15,15 @@ from spectrebench._compare.sorting.series import Series
 from spectrebench._compare.view import phrases
 from spectrebench._history.timelines import Cause, Change, Histories, SeriesStep, Timeline
 from spectrebench._model.devices import model_of
-from spectrebench._model.errors import Option, Part
 from spectrebench._model.text_table import TextTable
 from spectrebench._model.units import show_change
 from spectrebench._model.words import counted, joined, listing
-from spectrebench._stats.inference import Finding
 from spectrebench._system.status import Vulnerability
 
 UNEXPLAINED, NOTHING = "unexplained", "nothing recorded changed"
 _COLUMNS = ("host", "device", "config", "time", "cause", "workload", "ratio", "ci_low", "ci_high", "verdict")
 _DETAILS = ("p_value", "p_adjusted", "n_before", "n_after", "reason")
 _PLAIN_FACTS = ("kernel", "microcode", "firmware", "governor", "CPU", "smt", "virtualisation", "file system")
-_FEW_NIGHTS = 8
 _SAYS_INACTIVE = ("disabled", "Vulnerable", "Not affected")
 
 
@@ -271,16 +268,6 @@ def unaccounted_for(histories: Histories) -> Iterator[str]:
         yield f"Absent tonight, after running on the nights before: {listing(absent)}. Find out why, and run it again."
     if undated := [joined(one.workload, one.host, separator=" on ") for one in histories.undated if one.is_followed]:
         yield f"Some values of {listing(undated)} have no date, and may be tonight's. Give each its time, or remove it."
-
-
-def more_nights(finding: Finding, _: int) -> list[Part]:
-    """What it takes to judge an inconclusive night, in words.
-
-    One night can never be surer than the noise between nights.
-    """
-    if finding.estimate.df < _FEW_NIGHTS:
-        return ["It takes a few more nights, which show how large the noise is,"]
-    return ["It takes longer runs, a quieter machine or a larger ", Option("tolerance")]
 
 
 def _how_to_prove(change: Change) -> str:

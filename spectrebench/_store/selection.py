@@ -36,7 +36,7 @@ class Selection:
     ) -> "Selection":
         given = {"host": host, "config": config, "suite": suite}
         names = {column: as_list(values) for column, values in given.items() if values is not None}
-        return cls(names, _moment(since, "since"), _moment(until, "until"))
+        return cls(names, as_moment(since, "since"), as_moment(until, "until"))
 
     @property
     def is_everything(self) -> bool:
@@ -85,7 +85,7 @@ def require_present(column: str, wanted: Iterable[str], present: Iterable[object
         raise InputError(f"There is no {column} {listing(absent)} among the chosen measurements. {among}")
 
 
-def _moment(moment: Moment, option: str) -> pd.Timestamp | None:
+def as_moment(moment: Moment, option: str) -> pd.Timestamp | None:
     try:
         return None if moment is None else pd.to_datetime(moment, utc=True, format="ISO8601")
     except ValueError as error:

@@ -89,7 +89,7 @@ def test_a_short_dip_in_a_long_history_is_found(rng):
         ([10] * 10 + [11] * 10, [10], "passes"),
         ([40] * 12, [], "passes"),
         ([40] * 12 + [50], [], "trips"),
-        ([2] * 12, [], "undecided"),
+        ([2] * 12, [], "passes"),
     ],
 )
 def test_whole_seconds_are_as_noisy_as_their_rounding(values, step, outcome):

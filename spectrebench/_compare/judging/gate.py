@@ -1,9 +1,8 @@
 """The regression gate. It passes only when each expected item was judged, and its loss is within the tolerance."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -18,25 +17,17 @@ from spectrebench._stats.inference import Finding, Thresholds, holm
 _POWER = 0.8
 
 
-class _HasFinding(Protocol):
-    @property
-    def finding(self) -> Finding: ...
-
-
-Judged = TypeVar("Judged", bound=_HasFinding)
-
-
 @dataclass(frozen=True)
-class GateResult(Generic[Judged]):
+class GateResult:
     """Results, sorted by what they mean for a release."""
 
-    slower: list[Judged]
+    slower: list[Result]
     #: With no ratio, or no firm verdict.
-    unjudged: list[Judged]
+    unjudged: list[Result]
     #: With an interval that reaches past the tolerance. Each has the further boots a side that would decide it.
-    doubtful: list[tuple[Judged, int]]
+    doubtful: list[tuple[Result, int]]
     #: Slower by themselves, but not among so many tests, and within the tolerance.
-    passed_with_doubt: list[Judged]
+    passed_with_doubt: list[Result]
 
 
 @dataclass(frozen=True)
@@ -81,7 +72,7 @@ def families_of(analysis: Analysis, by_ratio: bool) -> list[list[Result]]:
     return [list(filter(counts, family)) for family in (summaries, rows)]
 
 
-def _proven_losses(family: Sequence[Judged], alpha: float) -> list[bool]:
+def _proven_losses(family: Sequence[Result], alpha: float) -> list[bool]:
     """For each result, whether it is firmly slower even after the adjustment over the whole family."""
     findings = [result.finding for result in family]
     p_values = np.array([one.p_value / one.alpha_share if one.is_firm else math.nan for one in findings])
@@ -89,7 +80,7 @@ def _proven_losses(family: Sequence[Judged], alpha: float) -> list[bool]:
     return [bool(survives) and one.verdict is Verdict.SLOWER for one, survives in zip(findings, survivors, strict=True)]
 
 
-def _judge_by_interval(gate: GateResult[Judged], result: Judged, alpha: float, count: int, tolerance: float) -> None:
+def _judge_by_interval(gate: GateResult, result: Result, alpha: float, count: int, tolerance: float) -> None:
     """File a result that does not trip the gate. `count` is the size of its family."""
     finding = result.finding
     if not finding.is_firm:
@@ -101,29 +92,25 @@ def _judge_by_interval(gate: GateResult[Judged], result: Judged, alpha: float, c
 
 
 def apply_gate(
-    families: Sequence[Sequence[Judged]],
+    families: Sequence[Sequence[Result]],
     thresholds: Thresholds,
     tolerance: float,
     by_ratio: bool,
-    is_expected: Callable[[Judged], bool] = lambda _: True,
-) -> GateResult[Judged]:
+) -> GateResult:
     """Judge at most two families of results, each adjusted over every host and device at once.
 
     Only a loss trips the gate, so a two-sided family spends half of the error rate, and two spend all of it.
-    Passing needs no adjustment, since every single item must pass. One that is not expected can only trip.
+    Passing needs no adjustment, since every single item must pass.
     """
     check_tolerance(tolerance)
-    gate: GateResult[Judged] = GateResult([], [], [], [])
+    gate: GateResult = GateResult([], [], [], [])
     for family in families:
         for result, is_proven in zip(family, _proven_losses(family, thresholds.alpha), strict=True):
             finding = result.finding
             if is_proven:
                 gate.slower.append(result)
-            elif not is_expected(result):
-                continue
             elif by_ratio and not math.isnan(finding.ratio):
-                is_past_margin = finding.verdict is not Verdict.EQUIVALENT and finding.ratio < 1 - thresholds.margin
-                gate.slower.extend([result] if is_past_margin else [])
+                gate.slower.extend([result] if finding.ratio < 1 - tolerance else [])
             else:
                 _judge_by_interval(gate, result, thresholds.alpha, len(family), tolerance)
     return gate

@@ -174,12 +174,11 @@ def test_a_night_of_mostly_failed_repeats_gets_no_verdict():
         sb.history(pd.concat([frame, failures])).regressions()
 
 
-def test_a_newest_boot_after_one_long_boot_stays_provisional():
+def test_a_newest_boot_after_one_long_boot_is_provisional_and_a_large_loss_still_trips():
     frame = steady(12, boot=["long"] * 22 + ["new"] * 2)
     frame.loc[frame["boot"] == "new", "value"] *= 0.7
     found = sb.history(frame)
-    assert set(found.latest["verdict"]) == {"looks slower"} and gate_says(found) == "undecided"
-    assert len(found.regressions(by_ratio=True)) == 2
+    assert set(found.latest["verdict"]) == {"looks slower"} and len(found.regressions()) == 2
 
 
 def sides(ours, theirs):
@@ -229,8 +228,8 @@ def item(log_ratio, p_value=None, *, error=None, share=1.0, **changes):
     return SimpleNamespace(finding=judge([estimate], USUAL, share)[0])
 
 
-def outcomes(items, tolerance=0.05, by_ratio=False, **options):
-    gate = apply_gate([items], USUAL, tolerance, by_ratio, **options)
+def outcomes(items, tolerance=0.05, by_ratio=False):
+    gate = apply_gate([items], USUAL, tolerance, by_ratio)
     sorted_into = vars(gate) | {"doubtful": [result for result, _ in gate.doubtful]}
     return [
         next((name for name, some in sorted_into.items() if any(one is x for x in some)), "passed") for one in items
@@ -256,14 +255,8 @@ def test_a_look_spends_only_its_share_and_what_is_not_firm_spends_nothing():
     assert outcomes([item(-0.02, 0.04), item(-0.02, 0.03, basis=Basis.REPEATS)]) == ["slower", "unjudged"]
 
 
-def test_what_is_not_expected_can_only_trip():
-    items = [item(0, error=0.5), item(0, error=math.nan), item(-0.3, 1e-6)]
-    assert outcomes(items, is_expected=lambda result: result is None) == ["passed", "passed", "slower"]
-    assert outcomes(items, is_expected=lambda result: result is items[1]) == ["passed", "unjudged", "slower"]
-
-
-def test_by_ratio_the_estimate_is_held_against_the_margin():
-    items = [item(math.log(ratio), error=math.nan) for ratio in (0.979, 0.981, math.nan)]
+def test_by_ratio_the_estimate_is_held_against_the_tolerance():
+    items = [item(math.log(ratio), error=math.nan) for ratio in (0.949, 0.951, math.nan)]
     assert outcomes(items, by_ratio=True) == ["slower", "passed", "unjudged"]
 
 
@@ -301,4 +294,4 @@ def test_a_pool_stands_in_for_hosts_of_one_boot_each_unless_ratios_are_judged(rn
     assert sb.compare(frame, "a", by=[]).regressions().empty
     frame.loc[frame.index[-1], "value"] *= 0.97
     assert sb.compare(frame, "a", by=[]).regressions(tolerance=0.1).empty
-    assert set(sb.compare(frame, "a", by=[]).regressions(by_ratio=True)["host"]) == {"db4"}
+    assert set(sb.compare(frame, "a", by=[]).regressions(by_ratio=True, tolerance=0.02)["host"]) == {"db4"}
