@@ -20,13 +20,13 @@ from spectrebench._cli.shared import (
     optional_names,
     print_comparison,
     print_frame,
-    print_warnings,
     tell,
     warn_once,
 )
+from spectrebench._model.errors import InputError
 from spectrebench._model.text_table import TextTable
 from spectrebench._model.units import show_duration, show_quantity
-from spectrebench._model.words import joined, typed
+from spectrebench._model.words import typed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -224,14 +224,24 @@ def experiment(
     store: Store = "results",
     dry_run: Annotated[bool, Option("--dry-run", help="Show the schedule and its duration.")] = False,
     reboot: Annotated[list[str] | None, Option(metavar="HOST", help="Allow reboots of this server.")] = None,
+    fail_on: FailOn = None,
+    tolerance: Tolerance = 0.1,
+    output_format: OutputFormat = Format.table,
 ) -> None:
     """Boot each config, measure, and give a verdict. Run it again to resume."""
     consented = [host for given in reboot or [] for host in names(given)]
-    outcome = sb.experiment(plan, store=store, dry_run=dry_run, reboot=consented, progress=True)
+    outcome = sb.experiment(
+        plan, store=store, dry_run=dry_run, reboot=consented, fail_on=fail_on, tolerance=tolerance, progress=True
+    )
     if outcome.comparison is None:
         print(outcome)
+        if fail_on and not dry_run:
+            raise InputError("Cannot tell whether anything is slower, since the experiment has not finished.")
         return
     if spared := (outcome.schedule["status"] == "not needed").sum():
         tell(f"Stopped early, since the answer is in: {spared} steps were not needed.")
-    print_warnings(outcome.comparison.warnings)
-    print(joined(outcome.comparison.to_text(), outcome.next_step, separator="\n\n"))
+    print_comparison(outcome.comparison, output_format)
+    if outcome.next_step:
+        (print if output_format is Format.table else tell)(f"\n{outcome.next_step}")
+    if fail_on:
+        exit_if_slower(outcome.comparison.regressions(tolerance=tolerance))

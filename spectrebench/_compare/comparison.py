@@ -20,6 +20,7 @@ from spectrebench._compare.judging.likeness import names_to_vary
 from spectrebench._compare.judging.precision import advise
 from spectrebench._compare.judging.results import Analysis
 from spectrebench._compare.sorting.baseline import usual_baseline
+from spectrebench._compare.sorting.newest import without_superseded
 from spectrebench._compare.sources import measurements_at, store_named
 from spectrebench._compare.view import causes
 from spectrebench._compare.view.building import build_view
@@ -229,7 +230,7 @@ class Comparison:
         Parameters
         ----------
         by_ratio : bool, default False
-            Count every undecided result as slower when its ratio is below 1 - margin, and as passed otherwise.
+            Count every undecided result as slower when its ratio is below 1 - tolerance, and as passed otherwise.
         tolerance : float, default 0.1
             A result passes only where its interval rules out a loss of more than this fraction.
 
@@ -474,9 +475,10 @@ def compare(
     thresholds = Thresholds(margin, confidence)
     options = replace(TableOptions.of(decimal, unit, higher_is_better, configs, sheet, column), baseline=str(baseline))
     selection = Selection.of(host, None if config is None else [str(baseline), *as_list(config)], suite, since, until)
-    frame = measurements_at(measurements, options, selection)
+    frame, superseded = without_superseded(measurements_at(measurements, options, selection))
     varied = names_to_vary(as_list(vary), frame)
     analysis = analyse(prepared(frame, higher_is_better), str(baseline), as_list(by), thresholds, varied)
+    analysis = replace(analysis, superseded=superseded)
     return Comparison(analysis, store_named(measurements), Labels.of(label, analysis))
 
 

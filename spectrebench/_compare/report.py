@@ -17,7 +17,7 @@ from spectrebench._compare.view.names import Names
 from spectrebench._compare.view.records import ShownBoots, ShownValues
 from spectrebench._compare.view.values import shown_boots, shown_values
 from spectrebench._model.errors import InputError, warn
-from spectrebench._model.files import PathLike, check_output, write_output
+from spectrebench._model.files import OUTPUT_SIGNATURE, PathLike, check_output, write_output
 from spectrebench._model.verdicts import Basis
 
 _TESTS_A_PICTURE = 120
@@ -82,7 +82,7 @@ def report(
     if drive := shown_drive(findings, names):
         shown += pictures_of_a_drive(drive)
     html = page(view, title and names.text(title), shown)
-    return write_output(output, html.encode(), saving.SIGNATURE.encode())
+    return write_output(output, html.encode(), OUTPUT_SIGNATURE.encode())
 
 
 def _bar_charts(findings: Findings, names: Names, path: PathLike) -> dict[PathLike, ShownValues]:
@@ -113,6 +113,6 @@ def _check_files(output: PathLike, charts: list[PathLike]) -> None:
     """Refuse a file that cannot be written, before anything is drawn."""
     for chart in charts:
         saving.picture_format(chart)
-    files = [check_output(path, saving.SIGNATURE.encode()).resolve() for path in (output, *charts)]
+    files = [check_output(path, OUTPUT_SIGNATURE.encode()).resolve() for path in (output, *charts)]
     if twice := [file for file in files if files.count(file) > 1]:
         raise InputError(f"{twice[0].name} is named twice, so one would overwrite the other. Give each its own name.")

@@ -7,12 +7,15 @@ from dataclasses import dataclass
 import pandas as pd
 
 from spectrebench._compare.comparison import Comparison, analysis_of, compare
+from spectrebench._compare.gate_words import CANNOT_TELL
 from spectrebench._compare.sources import store_named
 from spectrebench._measure import fleet
+from spectrebench._measure.gating import gates_tolerance
 from spectrebench._measure.loop import remaining
-from spectrebench._measure.plan import PlanSource, load_plan
+from spectrebench._measure.plan import Plan, PlanSource, load_plan
 from spectrebench._measure.progress import Progress
 from spectrebench._measure.stored_experiment import StoredExperiment
+from spectrebench._model.errors import InputError, warn
 from spectrebench._model.files import PathLike
 from spectrebench._model.text_table import TextTable, notebook_html
 from spectrebench._model.units import show_duration
@@ -84,9 +87,13 @@ def experiment(
     store: PathLike = "results",
     dry_run: bool = False,
     reboot: str | Sequence[str] = (),
+    fail_on: str | None = None,
+    tolerance: float = 0.1,
     progress: bool | None = None,
 ) -> Experiment:
     """Carry out a plan, or resume it from the store.
+
+    A finished one that needs no boot is measured afresh.
 
     Parameters
     ----------
@@ -98,6 +105,11 @@ def experiment(
         Only work out the schedule.
     reboot : str or list of str
         The SSH hosts that may be rebooted.
+    fail_on : {"slower"}, optional
+        Measure until that gate is decided, or the plan's blocks are spent. The comparison's `regressions` then gives
+        its answer.
+    tolerance : float, default 0.1
+        With `fail_on`, the largest loss that may pass unproven.
     progress : bool, optional
         Show each boot and the time left. By default only in a terminal or a notebook.
 
@@ -112,25 +124,48 @@ def experiment(
     >>> sb.experiment(plan, dry_run=True).schedule["status"].unique().tolist()
     ['pending']
     """
-    loaded, destination = load_plan(plan), Store(store)
+    loaded, destination, gate = load_plan(plan), Store(store), gates_tolerance(fail_on, tolerance)
     if dry_run:
-        return _standing(StoredExperiment(loaded, destination), is_dry_run=True)
+        return _standing(StoredExperiment(loaded, destination, gate), is_dry_run=True)
     fleet.require_consent(loaded, as_list(reboot))
     with fleet.only_once(loaded, destination), Progress(progress) as shown:
-        study = StoredExperiment(loaded, destination)
+        study = _current_study(loaded, destination, gate, shown)
         destination.check_writable()
         steps = sum(len(remaining(study, host)) for host in loaded.hosts)
         shown.expect(steps * loaded.step_seconds, steps, len(loaded.hosts))
         if steps:
             shown.say(_steps_left(steps, _seconds_left(study)))
-        else:
-            shown.say(f"{destination.name} holds this whole experiment. For more, raise blocks or change the seed.")
         try:
             next_step = fleet.carry_out(study, shown)
         except KeyboardInterrupt:
             shown.say(f"Stopped. Every whole round is in {destination.name}. Run the same command again to resume.")
             raise
     return _standing(study, next_step=next_step)
+
+
+def _current_study(plan: Plan, store: Store, gate: float | None, shown: Progress) -> StoredExperiment:
+    """The experiment to go on with. An old answer is never given as if it were a new one."""
+    study = StoredExperiment(plan, store)  # whether it has finished is a matter of its own rule, and not of this gate
+    is_finished = not any(remaining(study, host) for host in plan.hosts)
+    if is_finished and plan.needs_boots:
+        _say_that_it_is_old(study, gate)
+    elif is_finished or study.is_stale:
+        why = "has finished" if is_finished else "used files that have changed since"
+        shown.say(f"The last experiment of this plan in {store.name} {why}, so a new one begins.")
+        return StoredExperiment(plan, store, gate, afresh=True)
+    return study if gate is None else StoredExperiment(plan, store, gate)
+
+
+def _say_that_it_is_old(study: StoredExperiment, gate: float | None) -> None:
+    ended = f"{study.measurements()['time'].max():%Y-%m-%d %H:%M} UTC"
+    measured = f"This experiment was measured until {ended}, and is not repeated unasked, since it needs boots."
+    again = "To measure again, change the plan's seed."
+    if not study.is_stale:
+        warn(f"{measured} {again} For more of the same, raise its blocks.")
+    elif gate is None:
+        warn(f"{measured} The files that its commands use have changed since, so its answer is not about them. {again}")
+    else:
+        raise InputError(f"{CANNOT_TELL} {measured} The files that its commands use have changed since. {again}")
 
 
 def _standing(study: StoredExperiment, is_dry_run: bool = False, next_step: str | None = None) -> Experiment:

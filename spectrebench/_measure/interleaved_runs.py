@@ -35,10 +35,14 @@ class InterleavedRuns:
             if self._keys.together:
                 together.require_suitable_work(self._drivers[0])
             yield self
-            for run in self.runs.values():  # a study can learn only at its end how often it was looked at
-                run.relabel(Measurement(study=self._experiment.record.to_text()))
+            self._experiment.note_what_was_written(at_once=True)
+            self._relabel()  # a study can learn only at its end how often it was looked at
         for run in self.runs.values():
             self._experiment.put(run.table())
+
+    def _relabel(self) -> None:
+        for run in self.runs.values():
+            run.relabel(Measurement(study=self._experiment.record.to_text()))
 
     @property
     def _drivers(self) -> list[CommandDriver]:
@@ -64,6 +68,8 @@ class InterleavedRuns:
         for passes in zip(*(run.passes() for run in sides), strict=True):
             order = next(self._orders[passes[0].workload]) if passes[0].is_timed else sides
             self._take(order, dict(zip(sides, passes, strict=True)))
+            if experiment.note_what_was_written():
+                self._relabel()
             self._recorder.end_round()
         for run in sides:
             experiment.put(run.table())

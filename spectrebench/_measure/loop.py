@@ -31,7 +31,7 @@ def remaining(experiment: StoredExperiment, host: str) -> list[PlanStep]:
     pending, keys = experiment.pending(host), experiment.plan.keys
     if experiment.is_out_of_time():
         return []
-    at_a_look = pending and keys.stop_early and pending[0].block - 1 in experiment.record.looks
+    at_a_look = pending and experiment.stops_early and pending[0].block - 1 in experiment.record.looks
     if not at_a_look or any(experiment.repeats(host, step) for step in pending):
         return pending
     if sum(step.block == pending[0].block for step in pending) < len(keys.configs):

@@ -126,6 +126,8 @@ class Plan:
     suites: list[Suite]
     #: Where its relative paths start.
     folder: Path
+    #: The file that it was read from, if any.
+    file: Path | None = None
     _steps: dict[str, list[PlanStep]] = field(default_factory=dict)
 
     @property
@@ -178,6 +180,15 @@ class Plan:
         """What makes two plans the same experiment. More blocks, hosts or patience do not, nor another password."""
         return _digest(mask_settings(self._description), {})
 
+    def question(self) -> str:
+        """The fingerprint of what is asked, whatever the seed, and whichever folder of a drive it is asked in."""
+        asked = {name: value for name, value in self._description.items() if name not in ("seed", "directory")}
+        return _digest(mask_settings(asked), {})
+
+    @property
+    def needs_boots(self) -> bool:
+        return self.keys.needs_reboots or bool(self.boot_method.seconds)
+
     def stored_fingerprints(self, looks: Looks) -> set[str]:
         """The fingerprints by which a store may know this plan.
 
@@ -196,13 +207,14 @@ def load_plan(source: PlanSource, folder: Path = Path()) -> Plan:
     `folder` is where the paths of a dictionary start.
     """
     if isinstance(source, Mapping):
-        content, where = source, "The plan"
+        content, where, file = source, "The plan", None
     else:
-        content, where, folder = load_toml(source), str(source), local_path(source).parent
+        file = local_path(source)
+        content, where, folder = load_toml(source), str(source), file.parent
     keys = validate(_ALL_PLAN_KEYS, content, where, folder)
     configs = keys.configs.values()
     try:
-        plan = Plan(keys, [load_suite(suite, folder) for suite in keys.suites], folder)
+        plan = Plan(keys, [load_suite(suite, folder) for suite in keys.suites], folder, file)
         refuse_unused(keys, plan.suites)
         needs = PlanNeeds(
             has_network=plan.boot_method.has_network,

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from spectrebench._compare.judging.gate import is_gate_decided
 from spectrebench._compare.judging.results import Analysis
 from spectrebench._measure.plan import Plan, PlanStep
+from spectrebench._measure.source_files import SourceFiles
 from spectrebench._measure.workloads.builds import BuildRecord
 from spectrebench._measure.workloads.driver import Launch
 from spectrebench._model.experiment_record import ExperimentRecord, read_experiment_record
@@ -60,8 +61,8 @@ class StoredRepeat(NamedTuple):
 
 
 class StoredExperiment:
-    def __init__(self, plan: Plan, store: Store, tolerance: float | None = None) -> None:
-        """`tolerance` is that of a gate, where one is to be decided."""
+    def __init__(self, plan: Plan, store: Store, tolerance: float | None = None, afresh: bool = False) -> None:
+        """The newest experiment of a plan, or with `afresh` a new one. `tolerance` is that of a gate to be decided."""
         self.plan, self.store, self.tolerance = plan, store, tolerance
         #: What was stored before, and each run of this start as it now stands.
         self._tables: dict[str | None, pa.Table] = {}
@@ -75,27 +76,51 @@ class StoredExperiment:
             for file in run_files(store)
             if (name := RunName.parse(file)) and name.config in configs and not name.is_import
         ]
-        stored = read_files(store, files)
-        records = {text: read_experiment_record(text) for text in stored["study"].unique().to_pylist()}
+        stored = read_files(store, [] if afresh else files)
+        records = {text: read_experiment_record(text) for text in _by_age(stored)}
         found = [one.id for one in records.values() if one.plan in plan.stored_fingerprints(one.looks)]
-        self.id = (found and found[0]) or secrets.token_hex(4)
+        self.id = (found and found[-1]) or secrets.token_hex(4)
         texts = [text for text, record in records.items() if record.id == self.id]
         self._keep(None, with_plain_text(stored.filter(pc.is_in(stored["study"], pa.array(texts, pa.string())))))
-        self.record = self._record([records[text] for text in texts])
+        earlier = [records[text] for text in texts]
+        newest = earlier[-1] if earlier else ExperimentRecord()
+        self._files = SourceFiles(plan, store, newest.written or ())
+        #: Whether the files that its commands use have changed since it was measured.
+        self.is_stale = bool(newest.files and self._files.digest) and newest.files != self._files.digest
+        self.record = self._record(earlier)
+
+    def note_what_was_written(self, at_once: bool = False) -> bool:
+        """Bring the record up to date with the files that the run has written. Returns whether it changed."""
+        self._files.note_what_was_written(at_once)
+        before = self.record
+        self.record = replace(before, files=self._files.digest, written=sorted(self._files.written) or None)
+        return self.record != before
+
+    @property
+    def stops_early(self) -> bool:
+        """A gate stops one host's experiment as soon as it is decided."""
+        has_a_gate = self.tolerance is not None or self.record.gate is not None
+        return self.plan.keys.stop_early or (has_a_gate and len(self.plan.hosts) == 1)
 
     def _record(self, earlier: list[ExperimentRecord]) -> ExperimentRecord:
         keys = self.plan.keys
         if not earlier:
+            may_stop_at_a_gate = self.tolerance is not None and len(self.plan.hosts) == 1
             return ExperimentRecord(
                 id=self.id,
                 plan=self.plan.fingerprint(),
                 baseline=keys.baseline,
                 seed=keys.seed,
                 blocks=keys.blocks,
-                looks=plan_looks(keys.blocks) if keys.stop_early else {},
+                looks=plan_looks(keys.blocks) if keys.stop_early or may_stop_at_a_gate else {},
+                gate=self.tolerance,
+                question=self.plan.question(),
+                needs_boots=self.plan.needs_boots,
+                files=self._files.digest,
+                written=sorted(self._files.written) or None,
                 factors={name: config.all_factors for name, config in keys.configs.items() if config.all_factors},
             )
-        latest = max(earlier, key=lambda record: record.blocks or 0)
+        latest = max(reversed(earlier), key=lambda record: record.blocks or 0)
         done = min(filter(None, map(self.whole_blocks, self.plan.hosts)), default=0)
         planned = latest.blocks or max(latest.looks, default=0) or self._blocks_of_an_unmarked_record(done)
         if keys.blocks <= planned:
@@ -132,7 +157,8 @@ class StoredExperiment:
 
     def is_decided(self, analysis: Analysis) -> bool:
         """Whether more blocks would add nothing. With a gate, only its own answer counts."""
-        return analysis.is_settled if self.tolerance is None else is_gate_decided(analysis, self.tolerance)
+        tolerance = self.record.gate if self.tolerance is None else self.tolerance
+        return analysis.is_settled if tolerance is None else is_gate_decided(analysis, tolerance)
 
     def begin_block(self) -> None:
         """All is prepared, and measuring begins."""
@@ -187,3 +213,9 @@ class StoredExperiment:
 
     def measurements(self) -> pd.DataFrame:
         return to_frame(pa.concat_tables([SCHEMA.empty_table(), *self._tables.values()]))
+
+
+def _by_age(stored: pa.Table) -> list[str]:
+    """The distinct cells of `study`, the one that was measured under last at the end."""
+    times = pa.table({"study": stored["study"].cast(pa.string()), "time": stored["time"]})
+    return list(times.group_by("study").aggregate([("time", "max")]).sort_by("time_max")["study"].to_pylist())

@@ -170,6 +170,7 @@ class SuiteRun:
 
     def relabel(self, columns: Measurement) -> None:
         self._rows = [row | columns for row in self._rows]
+        self._shared |= columns
 
     def add_note(self, text: str) -> None:
         self._notes.append(text)

@@ -21,6 +21,15 @@ class ExperimentRecord:
     looks: dict[int, float] = field(default_factory=dict)
     #: Each config's level of each factor.
     factors: dict[str, dict[str, bool]] = field(default_factory=dict)
+    #: The tolerance of the gate whose decision ends it, if one does.
+    gate: float | None = None
+    #: The fingerprint without the seed and the folder. A newer experiment with the same one can take this one's place.
+    question: str | None = None
+    #: Whether its configs need boots, so that it is not measured again unasked.
+    needs_boots: bool | None = None
+    #: A digest of the files that its commands read, and one of the name of each that it wrote itself.
+    files: str | None = None
+    written: list[str] | None = None
     #: An import's mark that a boot named under two configs really is one boot.
     shared_boots: bool | None = None
     #: A digest of the path that an import read.

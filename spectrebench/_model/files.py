@@ -13,6 +13,8 @@ from pathlib import Path
 from spectrebench._model.errors import InputError
 
 PathLike = str | os.PathLike[str]
+#: It stands near the start of each report and chart that we write.
+OUTPUT_SIGNATURE = "Made by spectrebench"
 MAX_FILE_BYTES = 256 * 2**20
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
 

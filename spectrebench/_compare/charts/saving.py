@@ -7,10 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from spectrebench._model.errors import InputError
-from spectrebench._model.files import PathLike, write_output
+from spectrebench._model.files import OUTPUT_SIGNATURE, PathLike, write_output
 
 #: Near the start of every file that we write, so that only such a file is ever replaced.
-SIGNATURE = "Made by spectrebench"
 
 
 def picture_format(path: PathLike) -> str:
@@ -22,10 +21,10 @@ def picture_format(path: PathLike) -> str:
 def picture(ax: Axes, kind: str = "png") -> bytes:
     assert isinstance(ax.figure, Figure)
     buffer = io.BytesIO()
-    metadata = {"Software" if kind == "png" else "Creator": SIGNATURE}
+    metadata = {"Software" if kind == "png" else "Creator": OUTPUT_SIGNATURE}
     ax.figure.savefig(buffer, format=kind, dpi=130, metadata=metadata, bbox_inches="tight")
     return buffer.getvalue()
 
 
 def save(ax: Axes, path: PathLike) -> Path:
-    return write_output(path, picture(ax, picture_format(path)), SIGNATURE.encode())
+    return write_output(path, picture(ax, picture_format(path)), OUTPUT_SIGNATURE.encode())

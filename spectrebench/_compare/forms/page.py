@@ -8,11 +8,11 @@ from importlib.resources import files
 import jinja2
 
 from spectrebench import __version__
-from spectrebench._compare.charts.saving import SIGNATURE
 from spectrebench._compare.forms import marked_tables, tables
 from spectrebench._compare.forms.pictures import Picture
 from spectrebench._compare.view import phrases
 from spectrebench._compare.view.records import View
+from spectrebench._model.files import OUTPUT_SIGNATURE
 from spectrebench._model.text_table import TextTable
 from spectrebench._model.verdicts import Basis
 from spectrebench._model.words import joined
@@ -31,7 +31,7 @@ def page(view: View, title: str | None, pictures: Sequence[Picture]) -> str:
     script = _beside_this("report.js") if len(tests.rows) > _LONG else ""
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     return environment.from_string(_beside_this("report.html")).render(
-        signature=f"{SIGNATURE} {__version__}",
+        signature=f"{OUTPUT_SIGNATURE} {__version__}",
         style=_beside_this("report.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -13,6 +13,7 @@ from spectrebench._compare.judging.results import Analysis
 from spectrebench._compare.judging.summary import geometric_means
 from spectrebench._compare.sorting.baseline import usual_baseline
 from spectrebench._compare.sorting.groups import Group, find_groups
+from spectrebench._compare.sorting.newest import without_superseded
 from spectrebench._model.errors import InputError
 from spectrebench._model.frames import factorize
 from spectrebench._model.verdicts import CONFIDENCE, Basis
@@ -78,7 +79,7 @@ def levels_for_each_unit(analysis: Analysis, most_tests: int) -> Iterator[Levels
 
 def series_named(measurements: pd.DataFrame, workload: str | None, baseline: str | None) -> SeriesChoice:
     """The series of one workload, by default the first."""
-    frame = prepared(measurements)
+    frame = prepared(without_superseded(measurements)[0])
     frame = frame[frame["primary"].astype(bool) & (frame["value"] > 0)].reset_index(drop=True)
     if frame.empty:
         raise InputError("There is nothing to draw: no workload has a positive value.")
@@ -92,7 +93,7 @@ def series_named(measurements: pd.DataFrame, workload: str | None, baseline: str
 
 def _one_metric(measurements: pd.DataFrame, metric: str | None) -> pd.DataFrame:
     """The usable values of `metric`, or of the primary metrics, which must share a unit."""
-    frame = prepared(measurements)
+    frame = prepared(without_superseded(measurements)[0])
     wanted = frame["metric"] == metric if metric else frame["primary"].astype(bool)
     chosen = frame[wanted & frame["value"].notna()]
     if chosen.empty or len(chosen[["unit", "higher_is_better"]].drop_duplicates()) > 1:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from spectrebench._compare.sorting.groups import Group
+from spectrebench._compare.sorting.newest import Superseded
 from spectrebench._compare.sorting.series import Series
 from spectrebench._compare.sorting.states import are_the_same
 from spectrebench._model.verdicts import Basis
@@ -106,6 +107,8 @@ class Analysis:
     hosts: "Analysis | None" = None
     #: The columns and parameters that are meant to differ between configs.
     vary: frozenset[str] = frozenset()
+    #: The older experiments of the same plan, which were left out.
+    superseded: Superseded | None = None
 
     @property
     def primary_rows(self) -> list[Row]:

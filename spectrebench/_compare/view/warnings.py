@@ -67,6 +67,12 @@ def _located(analysis: Analysis, found: Iterable[tuple[Group, Caveat]], names: N
 
 def _about_the_whole(findings: Findings) -> Iterator[str]:
     analysis, is_screening = findings.analysis, findings.is_screening
+    if analysis.superseded:
+        count, began = analysis.superseded
+        yield (
+            f"This is the newest experiment of its plan, and leaves out {counted(count, 'older one')}. For the one "
+            f"before it, pass --until {began:%Y-%m-%dT%H:%M:%S} (until= in Python)."
+        )
     bases = {result.finding.basis for result in analysis.headline_results}
     if is_screening:
         yield "Each config has one boot, so its own row is provisional. The effects are fitted across all the boots."

@@ -23,7 +23,7 @@ _GUESSED_SECONDS = 0.5
 _SECOND_LOOK = 0.6
 # Any user can see a command line. So the config's and each workload's variables are functions in this private file.
 _ENVIRONMENTS = ".environments"
-_SOURCE = "SPECTREBENCH_SOURCE"
+SOURCE_VARIABLE = "SPECTREBENCH_SOURCE"
 
 
 class CommandDriver(Driver[CommandSpec]):
@@ -96,8 +96,8 @@ class CommandDriver(Driver[CommandSpec]):
                 f"variables_{number}() {{ :\n{_exported(some)}}}\n" for number, some in enumerate(self._environments)
             )
             self.target.write(f"{self.folder}/{_ENVIRONMENTS}", "".join(functions).encode())
-        if self.target.has_our_files or _SOURCE in repr(self._suite):
-            self._places[_SOURCE] = sources.place_on(self.target, self._assignment.source, self.folder)
+        if self.target.has_our_files or SOURCE_VARIABLE in repr(self._suite):
+            self._places[SOURCE_VARIABLE] = sources.place_on(self.target, self._assignment.source, self.folder)
         if keys := self._suite.service:
             names = ["SPECTREBENCH_PORT", *(f"SPECTREBENCH_PORT{number}" for number in range(2, keys.ports + 1))]
             self._places |= dict(zip(names, free_ports(self.target, keys.ports), strict=True))

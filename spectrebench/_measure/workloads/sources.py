@@ -4,7 +4,7 @@ import io
 import os
 import shlex
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 from spectrebench._model.errors import InputError
@@ -15,12 +15,15 @@ _MOST_FILES = 100_000
 _MOST_BYTES_SENT = 2**28
 
 
-def files_to_copy(folder: Path, most_bytes: int) -> Iterator[Path]:
-    """Each file and link below `folder`, but for git's own. It stops as soon as they are too many."""
+def files_to_copy(folder: Path, most_bytes: int, left_out: Container[Path] = ()) -> Iterator[Path]:
+    """Each file and link below `folder`, but for git's own folder and any that is `left_out`.
+
+    It stops as soon as they are too many.
+    """
     size = count = 0
     for parent, folders, names in os.walk(folder):
         links = [name for name in folders if Path(parent, name).is_symlink()]
-        folders[:] = [name for name in folders if name != ".git"]
+        folders[:] = [name for name in folders if name != ".git" and Path(parent, name) not in left_out]
         for path in (Path(parent, name) for name in (*names, *links)):
             size, count = size + path.lstat().st_size, count + 1
             if size > most_bytes or count > _MOST_FILES:
