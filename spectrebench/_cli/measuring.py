@@ -1,6 +1,7 @@
 """Commands that look at a machine, or measure it."""
 
 import json
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -214,9 +215,16 @@ def cost(
 def _our_own_input() -> str | None:
     """Standard input, where it is a file. A pipe may be a script's own, which must not be emptied or waited for."""
     ours = Path("/dev/stdin")
-    if ours.is_fifo():
+    if ours.is_fifo() and _bytes_in_the_pipe():
         warn_once("The command gets nothing from the pipe on standard input. To feed it, use --input /dev/stdin.")
     return str(ours) if ours.is_file() else None
+
+
+def _bytes_in_the_pipe() -> int:
+    import fcntl  # which Windows lacks
+    import termios
+
+    return int.from_bytes(fcntl.ioctl(0, termios.FIONREAD, bytes(4)), sys.byteorder)
 
 
 def experiment(

@@ -12,7 +12,7 @@ from spectrebench._measure.workloads.command import SOURCE_VARIABLE
 from spectrebench._measure.workloads.sources import files_to_copy
 from spectrebench._model.bundled import DATA
 from spectrebench._model.errors import InputError, warn
-from spectrebench._model.files import OUTPUT_SIGNATURE
+from spectrebench._model.files import OUTPUT_SIGNATURE, is_our_own_output
 from spectrebench._store.location import Store
 
 # A larger file is known by its size and its time.
@@ -37,8 +37,7 @@ class SourceFiles:
             self._folders, files = [], {}
         self._stamps = {name: _stamp(path) for name, path in files.items()}
         self._contents = {name: content for name, path in files.items() if (content := _content(path))}
-        streams = {(status.st_dev, status.st_ino) for status in map(os.fstat, (1, 2))}
-        self.written |= {name for name, stamp in self._stamps.items() if stamp[:2] in streams}
+        self.written |= {name for name, path in files.items() if is_our_own_output(path.stat())}
 
     def _files(self) -> Iterator[tuple[str, Path]]:
         for number, folder in enumerate(self._folders):
@@ -67,7 +66,7 @@ class SourceFiles:
 
 def _stamp(path: Path) -> tuple[int, ...]:
     status = path.stat()
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
+    return status.st_size, status.st_mtime_ns
 
 
 def _content(path: Path) -> str | None:
@@ -76,4 +75,4 @@ def _content(path: Path) -> str | None:
         if path.stat().st_size <= _MOST_BYTES_READ:
             data = path.read_bytes()
             return None if OUTPUT_SIGNATURE.encode() in data[:4096] else hashlib.sha256(data).hexdigest()
-    return str(_stamp(path)[2:])
+    return str(_stamp(path))

@@ -48,6 +48,13 @@ def local_path(path: PathLike) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
+def is_our_own_output(status: os.stat_result) -> bool:
+    """Whether a file is where this process's standard output or its errors go."""
+    with suppress(OSError):  # a program with no console has neither
+        return any(os.path.samestat(status, os.fstat(stream)) for stream in (1, 2))
+    return False
+
+
 def replace_atomically(path: Path, data: bytes) -> None:
     """Make `path` hold `data`, wholly or not at all, even through a power cut."""
     partial = path.with_name(f"_partial-{secrets.token_hex(6)}")

@@ -138,6 +138,14 @@ def test_every_run_gets_the_whole_input_from_a_file_or_from_standard_input():
         assert len(text) > 12 and not text.replace("a\nb\n", "")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("piped", ["", "words"])
+def test_a_pipe_on_standard_input_is_mentioned_only_where_it_holds_something(piped):
+    command = [sys.executable, "-m", "spectrebench", "cost", "cat", "true", "--seconds", "0.1"]
+    said = subprocess.run(command, input=piped, text=True, check=True, capture_output=True).stderr
+    assert ("--input /dev/stdin" in said) == bool(piped)
+
+
 def test_the_command_that_fails_is_named():
     with pytest.raises(sb.SpectrebenchError, match=r"^exit 3 failed with status 3"):
         sb.cost("true", "exit 3")

@@ -10,6 +10,7 @@ from pathlib import Path
 from spectrebench._measure.building.clean_copy import MOST_BYTES
 from spectrebench._measure.workloads.sources import files_to_copy
 from spectrebench._model.errors import InputError
+from spectrebench._model.files import is_our_own_output
 from spectrebench._model.words import listing
 from spectrebench._targets.base import Target
 
@@ -70,10 +71,9 @@ class SeparateWorkplace:
             )
 
     def _stamps(self) -> Iterator[tuple[Path, tuple[int, int]]]:
-        streams = {(status.st_dev, status.st_ino) for status in map(os.fstat, (1, 2))}
         for path in files_to_copy(self._folder, 2 * MOST_BYTES):
             status = path.lstat()
-            is_ours = (status.st_dev, status.st_ino) in streams or any(map(path.is_relative_to, self._own_output))
+            is_ours = is_our_own_output(status) or any(map(path.is_relative_to, self._own_output))
             if not is_ours:
                 yield path, (status.st_size, status.st_mtime_ns)
 
