@@ -1,4 +1,4 @@
-"""What `time` prints: that of bash and zsh, GNU's and BSD's."""
+"""What `time` prints: that of bash and zsh, GNU's, BSD's and BusyBox's."""
 
 import re
 
@@ -6,12 +6,13 @@ from spectrebench._formats.reading import Reading
 from spectrebench._formats.typed_commands import PROMPT
 from spectrebench._model.errors import FormatError
 
-_SECONDS = r"\d+(?:[m:]\d+){0,2}(?:[.,]\d+)?"
+_SECONDS = r"\d+(?:(?:[hm] ?|:)\d+){0,2}(?:[.,]\d+)?"
 _REAL, _USER, _SYSTEM = (f"(?P<{name}>{_SECONDS})" for name in ("real", "user", "system"))
 _FORMS = [
     re.compile(pattern, re.MULTILINE)
     for pattern in (
-        rf"^[ >]*real\s+{_REAL}s?\s*\n[ >]*user\s+{_USER}s?\s*\n[ >]*sys\s+{_SYSTEM}s?[ \t]*$",
+        # The program's last line may have no end, so `real` need not start one.
+        rf"real\s+{_REAL}s?\s*\n[ >]*user\s+{_USER}s?\s*\n[ >]*sys\s+{_SYSTEM}s?[ \t]*$",
         rf"{_USER}user {_SYSTEM}system {_REAL}elapsed",
         rf'Command being timed: "(?P<command>.*)"\s+User time \(seconds\): {_USER}\s+System time \(seconds\): {_SYSTEM}'
         rf"\s+Percent.*\s+Elapsed \(wall clock\) time \([^)]*\): {_REAL}",
@@ -45,5 +46,5 @@ def read(text: str) -> list[Reading]:
 
 
 def _seconds(text: str) -> float:
-    parts = re.split("[m:]", text.replace(",", "."))
+    parts = re.split("[hm:]", text.replace(",", "."))
     return sum(float(part) * 60.0**power for power, part in enumerate(reversed(parts)))

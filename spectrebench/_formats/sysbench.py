@@ -28,6 +28,11 @@ _SETTINGS = {
     "rate_limited": r"Target transaction rate: (\d+)",
     "block": r"[Bb]lock size:? (\w+)",
     "access": r"operation: (\w+)|Doing (?!CPU|thread|mutex)(.{1,40}) test",
+    # The file test's modes. Only what differs from sysbench's defaults is named.
+    "io_mode": r"Using (?!synchronous)(.{1,40}) I/O mode",
+    "open_flags": r"Extra file open flags: (?!\(none\)|0\b)(.+)",
+    "reads_per_write": r"ratio for combined random IO test: (?!1\.50)([\d.]+)",
+    "fsync": r"fsync\(\) (each (?!100 )\d+ requests|after each write)",
 }
 
 
@@ -81,16 +86,24 @@ def _reading(report: str, version: str | None, typed: str | None) -> Reading:
     ):
         if (latency := re.search(rf"{label}: +([\d.]+)", report)) and float(latency[1]):
             reading.metrics[metric] = float(latency[1]) / 1000
+    reading.parameters |= _parameters(report)
+    return reading
+
+
+def _parameters(report: str) -> dict[str, object]:
+    parameters: dict[str, object] = {}
     for name, pattern in _SETTINGS.items():
         if setting := re.search(pattern, report):
             value = setting[setting.lastindex or 0]
-            reading.parameters[name] = int(value) if value.isdigit() else value
+            parameters[name] = int(value) if value.isdigit() else value
+    if "I/O mode" in report and not re.search("Periodic FSYNC|after each write", report):
+        parameters["fsync"] = "never"
     if threads := re.search(r"thds: (\d+)", report):
-        reading.parameters["threads"] = int(threads[1])
+        parameters["threads"] = int(threads[1])
     # The report does not name its script, but read-only and read-write differ in this.
     if (queries := re.search(r"read: +(\d+)\s+write: +(\d+)", report)) and (
         count := re.search(r"transactions: +(\d+)", report)
     ):
         reads, writes = (round(int(number) / int(count[1])) for number in queries.groups())
-        reading.parameters["queries"] = f"{reads} reads and {writes} writes"
-    return reading
+        parameters["queries"] = f"{reads} reads and {writes} writes"
+    return parameters
