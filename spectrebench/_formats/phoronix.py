@@ -8,14 +8,8 @@ from spectrebench._formats.reading import Reading, moment, xml_documents
 from spectrebench._model import units
 from spectrebench._model.errors import FormatError
 from spectrebench._model.schema import Measurement
-from spectrebench._system.state import Cpu, State, Vulnerabilities
-from spectrebench._system.status import Vulnerability
-
-_REWORDINGS = {
-    "Mitigation of ": "Mitigation: ",
-    "SSB": "Speculative Store Bypass",
-    "Clear buffers": "Clear CPU buffers",
-}
+from spectrebench._system import phoronix_security
+from spectrebench._system.state import Cpu, State
 
 
 def recognises(text: str) -> bool:
@@ -51,16 +45,11 @@ def _machine(hardware: str) -> str:
 
 def _state(system: Element) -> State:
     details = json.loads(system.findtext("JSON") or "{}") or {}
-    vulnerabilities = Vulnerabilities()
-    for name, line in re.findall(r"(?:^| \+ )([a-z0-9_]+): (.*?)(?= \+ [a-z0-9_]+: |$)", details.get("security", "")):
-        for theirs, ours in _REWORDINGS.items():
-            line = line.replace(theirs, ours)
-        vulnerabilities[name] = Vulnerability.from_text(line)
     model = re.search(r"Processor: (.{1,200}?)(?: @| \(|,|$)", system.findtext("Hardware") or "")
     kernel = re.search(r"Kernel: ([^\s,]+)", system.findtext("Software") or "")
     return State(
         cpu=Cpu(model=model[1] if model else None, microcode=details.get("cpu-microcode")),
-        vulnerabilities=vulnerabilities,
+        vulnerabilities=phoronix_security.vulnerabilities(details.get("security", "")),
         kernel=kernel[1] if kernel else None,
         governor=details.get("cpu-scaling-governor"),
     )

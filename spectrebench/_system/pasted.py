@@ -8,7 +8,7 @@ from dataclasses import fields, replace
 from spectrebench._model.errors import InputError, warn
 from spectrebench._model.files import PathLike, decode, local_path, read_bytes
 from spectrebench._model.words import listing
-from spectrebench._system import checker, lscpu, procfs, windows
+from spectrebench._system import checker, lscpu, phoronix_security, procfs, windows
 from spectrebench._system.catalogue import FILE_OF_CVE, is_windows
 from spectrebench._system.state import Cpu, State, Vulnerabilities
 from spectrebench._system.status import Vulnerability, wording
@@ -53,6 +53,8 @@ def _parse(text: str, name: str) -> State:
             return state
         whole = unwrapped(text)
         _refuse_several(text, whole, name)
+        if state := phoronix_security.parse(text):
+            return state
         state = windows.parse(text) or _with_linux(checker.parse(text), text, whole)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise InputError(f"{name} is damaged ({error}). Paste the whole output again.") from error
@@ -60,8 +62,7 @@ def _parse(text: str, name: str) -> State:
         raise InputError(
             f"{name} holds no mitigation state. Pass the output of lscpu, of `grep . "
             "/sys/devices/system/cpu/vulnerabilities/*`, of spectre-meltdown-checker, "
-            "of Get-SpeculationControlSettings "
-            "or of probe --json."
+            "of Get-SpeculationControlSettings, of the Phoronix Test Suite or of probe --json."
         )
     if unread := _unread(state, text, whole):
         warn(f"{name}: these lines speak of a flaw, and could not be read: {listing(map(repr, unread), 4)}.")
@@ -84,6 +85,7 @@ def _refuse_several(text: str, whole: str, name: str) -> None:
         lscpu.status_lines(_as_lscpu_wrapped_it(text, whole)),
         checker.status_lines(text),
         windows.status_lines(text),
+        [line for block in phoronix_security.blocks(text) for line in phoronix_security.status_lines(block)],
     )
     for lines in forms:
         first: dict[str, str] = {}
