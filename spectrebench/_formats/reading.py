@@ -50,6 +50,10 @@ class Content:
     frame: "pd.DataFrame"
     #: Such as "the output of fio".
     format: str
+    #: Where each value stands: its line in a table, or the number of its reading among a file's reports.
+    places: "pd.Index[int]"
+    #: Gives a hash for each place, which stays the same as the file grows around it.
+    fingerprints: "Callable[[], pd.Series[Any]]"
     is_table: bool = False
     #: A table's columns that tell tests apart, and those that were kept and do not.
     parameters: list[str] = field(default_factory=list)

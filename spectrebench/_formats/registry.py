@@ -8,6 +8,7 @@ from spectrebench._formats import (
     diskspd,
     fio_json,
     fio_text,
+    github_action_benchmark,
     go_test,
     google_benchmark,
     hyperfine,
@@ -61,12 +62,15 @@ READERS: dict[str, Reader] = {
     "lmbench": lmbench,
     "go": go_test,
     "kernel-test-robot": kernel_test_robot,
+    "github-action-benchmark": github_action_benchmark,
     "time": shell_time,
 }
 
 
 def formats_in(text: str) -> list[str]:
     names = [name for name, reader in READERS.items() if reader.recognises(text)]
+    if "github-action-benchmark" in names:  # it quotes other tools, and the messages of commits
+        return ["github-action-benchmark"]
     # fio can print each run in both forms, and how long a benchmark took to run is no result of it.
     redundant = {"fio" if "fio-json" in names else "", "time" if len(names) > 1 else ""}
     return [name for name in names if name not in redundant]

@@ -18,7 +18,7 @@ _MOST_SHOWN = 20
 _WHY_UNUSED = {
     **dict.fromkeys(("config", "boot", "host", "device", "suite"), "the files name that themselves"),
     "unit": "every value has a unit of its own",
-    "higher_is_better": "the units settle the direction",
+    "higher_is_better": "the units and names settle the direction",
     "decimal": "no file is a table",
     "configs": "no file is a table",
     "sheet": "no file is a workbook",

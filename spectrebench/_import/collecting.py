@@ -13,6 +13,7 @@ from spectrebench._formats.tables import vocabulary
 from spectrebench._import.finding import Candidate, Paths, find_files
 from spectrebench._import.labelling import FileLabels, labelled, split_into_runs
 from spectrebench._import.layout import Layout, names_configs, suggest_layout
+from spectrebench._model.directions import refuse_contrary_flag
 from spectrebench._model.errors import FormatError, InputError, Option, Part, UnknownDirectionError, UnknownFormatError
 from spectrebench._model.files import MAX_FILE_BYTES, read_bytes
 from spectrebench._model.schema import from_json
@@ -61,6 +62,9 @@ def collect(paths: Paths, layout_text: str | None, labels: FileLabels, options: 
         raise _nothing_to_read(found.skipped)
     _require_configs([(candidate, content) for candidate, _, content in contents], labels)
 
+    directions = (one for _, _, content in contents for one in _directions(content))
+    refuse_contrary_flag(options.higher_is_better, directions)
+
     files, used = [], set()
     for candidate, data, content in contents:
         try:
@@ -75,6 +79,10 @@ def collect(paths: Paths, layout_text: str | None, labels: FileLabels, options: 
     given += ["higher_is_better"] if options.higher_is_better is not None else []
     given += [f"column {heading}" for heading in options.columns]
     return Collection(files, found.skipped, [name for name in given if name not in used])
+
+
+def _directions(content: Content) -> list[bool]:
+    return list(content.frame["higher_is_better"][content.frame["primary"].astype(bool)].unique())
 
 
 @dataclass(frozen=True)

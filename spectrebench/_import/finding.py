@@ -110,7 +110,7 @@ def _add_folder(folder: Path, layout: Layout | None, found: FoundFiles) -> None:
         from_path = layout.match(relative.as_posix()) if layout else {}
         if from_path is None:
             found.skipped.setdefault("outside the layout", []).append(relative.as_posix())
-        elif file.suffix.lower() in _SOURCE_CODE or file.name.startswith("~$"):
+        elif (file.suffix.lower() in _SOURCE_CODE and file.name != "data.js") or file.name.startswith("~$"):
             found.skipped.setdefault("not results", []).append(relative.as_posix())
         else:
             found.candidates.append(Candidate(file, relative.as_posix(), from_path))

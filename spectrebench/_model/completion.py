@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from spectrebench._model import units
-from spectrebench._model.errors import InputError, UnknownDirectionError
+from spectrebench._model.directions import direction_in_name, unknown_direction
+from spectrebench._model.errors import InputError
 from spectrebench._model.frames import distinct, factorize, spread
 from spectrebench._model.words import listing
 
@@ -56,6 +57,8 @@ def complete(frame: pd.DataFrame, higher_is_better: bool | None = None) -> pd.Da
         values = np.where(np.array([names_an_error(error) for error in errors])[error_codes], np.nan, values)
     codes, given = distinct(frame, _Metric)
     metrics = _with_primaries([_completed(metric, higher_is_better) for metric in given])
+    if undirected := [metric.workload for metric in metrics if metric.higher_is_better is None]:
+        raise unknown_direction(undirected)
     completed = frame.copy(deep=False)
     for column in _Metric._fields[1:]:
         before, after = (list(map(attrgetter(column), side)) for side in (given, metrics))
@@ -83,23 +86,21 @@ def _checked_values(frame: pd.DataFrame) -> Any:
 
 
 def _completed(given: _Metric, default_direction: bool | None) -> _Metric:
-    completed = _completed_for_any_workload(default_direction, *given[1:])
-    if completed.higher_is_better is None:
-        raise UnknownDirectionError(
-            f"Cannot tell whether higher is better for {given.workload!r}. Add a unit or a higher_is_better "
-            "column, or pass "
-        )
-    return _Metric(given.workload, *completed[1:])
+    completed = _Metric(given.workload, *_completed_for_any_workload(*given[1:])[1:])
+    if completed.higher_is_better is not None:
+        return completed
+    in_name = direction_in_name(str(given.workload if completed.metric == "value" else completed.metric))
+    return completed._replace(higher_is_better=default_direction if in_name is None else in_name)
 
 
 @lru_cache(maxsize=1024, typed=True)
-def _completed_for_any_workload(default_direction: bool | None, *cells: Hashable) -> _Metric:
+def _completed_for_any_workload(*cells: Hashable) -> _Metric:
     given = _Metric(None, *cells)
     spelled = str(given.unit or "")
     metric = str(given.metric or units.metric_for(spelled))
     unit = units.to_base(spelled)[0]
-    sources = (truth(given.higher_is_better, "higher_is_better"), units.direction(metric, unit), default_direction)
-    direction = next((answer for answer in sources if answer is not None), None)
+    stated = truth(given.higher_is_better, "higher_is_better")
+    direction = units.direction(metric, unit) if stated is None else stated
     primary, control = truth(given.primary, "primary"), bool(truth(given.control, "control"))
     return _Metric(None, metric, unit, direction, primary, control)
 

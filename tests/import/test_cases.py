@@ -21,7 +21,7 @@ def check_commands(case, cli):
     ended = cli(*last)
     said = ended.out + ended.err
     assert ended.code == case["exit"], said
-    assert all(re.search(words, said, re.I) for words in case["says"]), said
+    assert all(re.search(words, said, re.I) for words in case.get("says", [])), said
     assert not any(re.search(words, said, re.I) for words in case.get("not_says", [])), said
 
 
@@ -37,7 +37,9 @@ def test_a_case_gives_its_answer(name, cli):
         check_commands(case, cli)
         return
     said = ""
-    for arguments in case["imports"]:
+    for number, arguments in enumerate(case["imports"], 1):
+        if Path(str(number)).is_dir():
+            shutil.copytree(str(number), ".", dirs_exist_ok=True)
         ended = cli("import", *shlex.split(arguments), "--store", "../" + Path.cwd().name + "-store")
         store = Path(f"{Path.cwd()}-store")
         if ended.code == 2 and "refused" in case:
@@ -46,7 +48,12 @@ def test_a_case_gives_its_answer(name, cli):
         assert ended.code == 0, ended.err
         said += ended.err
     assert "refused" not in case
-    frame = sb.load(store)
+    check_stored(case, sb.load(store), said)
+
+
+def check_stored(case, frame, said):
+    if "count" in case:
+        assert frame["primary"].sum() == case["count"]
     if "baseline" in case:
         result = sb.compare(frame, case["baseline"])
         changes = sorted(100 * (result.table.query("primary")["ratio"] - 1))

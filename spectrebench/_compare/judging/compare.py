@@ -14,6 +14,7 @@ from spectrebench._compare.sorting.groups import Group, find_groups
 from spectrebench._compare.sorting.series import Pooling
 from spectrebench._model.arrays import Floats
 from spectrebench._model.completion import complete
+from spectrebench._model.directions import refuse_contrary_flag
 from spectrebench._model.errors import InputError, Option
 from spectrebench._model.fixed_rate import with_latency_as_primary
 from spectrebench._model.frames import cells_at, combine, factorize, spread
@@ -52,7 +53,12 @@ def prepared(frame: pd.DataFrame, higher_is_better: bool | None = None) -> pd.Da
         if column in frame and not isinstance(frame[column].dtype, pd.CategoricalDtype):
             codes, values = pd.factorize(frame[column])
             coded[column] = pd.Categorical.from_codes(codes, values, validate=False)
-    return _with_commands_on_one_device(with_latency_as_primary(complete(coded, higher_is_better)))
+    completed = complete(coded, higher_is_better)
+    if higher_is_better is not None:
+        refuse_contrary_flag(
+            higher_is_better, completed["higher_is_better"][completed["primary"].astype(bool)].unique()
+        )
+    return _with_commands_on_one_device(with_latency_as_primary(completed))
 
 
 def _with_commands_on_one_device(frame: pd.DataFrame) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Lines whose columns are set apart by spaces alone, as in a mail."""
 
+import itertools
 import re
 from collections import Counter
 from typing import NamedTuple
@@ -33,12 +34,33 @@ def _is_row(pieces: list[_Piece]) -> bool:
 def split(lines: list[str]) -> list[list[str]]:
     """The cells of some lines that stand together. A line that is no part of a table is one cell."""
     wide, words = ([_pieces(line, pattern) for line in lines] for pattern in (_WIDE_GAP, _ANY_GAP))
+    wide = _with_close_headings_apart(wide, words)
     for pieces in (wide, words, list(map(_with_one_name, words))):
         rows = [number for number, line in enumerate(pieces) if _is_row(line)]
         if rows and (cells := _under_one_header(pieces, rows, lines, is_sure=pieces is wide)):
             return cells
     rows = [number for number, line in enumerate(wide) if _is_row(line)]
     return _by_position(wide, rows) if rows else [[line] for line in lines]
+
+
+def _with_close_headings_apart(wide: list[list[_Piece]], words: list[list[_Piece]]) -> list[list[_Piece]]:
+    """Two headings can be one space apart. The columns of the rows below then show where each one ends."""
+    rows = [number for number, line in enumerate(wide) if _is_row(line)]
+    if not rows or rows[0] == 0 or len({len(wide[number]) for number in rows}) > 1:
+        return wide
+    header, spans = rows[0] - 1, _spans([wide[number] for number in rows])
+    if not 1 < len(wide[header]) < len(spans):
+        return wide
+    over_columns = [list(some) for _, some in itertools.groupby(words[header], lambda word: _nearest(word, spans))]
+    if len(over_columns) != len(spans):
+        return wide
+    headings = [_Piece(" ".join(word.text for word in some), some[0].start, some[-1].end) for some in over_columns]
+    return [*wide[:header], headings, *wide[header + 1 :]]
+
+
+def _spans(lines: list[list[_Piece]]) -> list[tuple[int, int]]:
+    """Where each column starts and ends, in lines that have a piece for each."""
+    return [(min(one.start for one in some), max(one.end for one in some)) for some in zip(*lines, strict=True)]
 
 
 def _with_one_name(words: list[_Piece]) -> list[_Piece]:
@@ -76,8 +98,7 @@ def _by_position(pieces: list[list[_Piece]], rows: list[int]) -> list[list[str]]
     widths = Counter(len(pieces[number]) for number in rows)
     above = [line for line in pieces[: rows[0]] if len(line) > 1]
     width = max(*widths, len(above[-1]) if above else 0)
-    fullest = [line for line in pieces if len(line) == width]
-    spans = [(min(one.start for one in some), max(one.end for one in some)) for some in zip(*fullest, strict=True)]
+    spans = _spans([line for line in pieces if len(line) == width])
     placed = []
     for line in pieces:
         if len(line) in (1, width):

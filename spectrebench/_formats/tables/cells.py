@@ -42,6 +42,21 @@ def numbers_in(column: Column, decimal: str) -> Numbers:
     )
 
 
+def refuse_typing_slips(columns: Sequence[Column], numbers: Sequence[Numbers]) -> None:
+    """`743l` beside plain numbers is no 743 in the unit l. A unit that we do not know must stand in its whole row."""
+    if all(one.units is None for one in numbers):
+        return
+    in_cells = np.array([np.full(len(one.values), None) if one.units is None else one.units for one in numbers])
+    is_plain = np.isfinite([one.values for one in numbers]) & pd.isna(in_cells)
+    for unit in pd.unique(in_cells[pd.notna(in_cells)]):
+        has_it = in_cells == unit
+        is_alone = has_it.sum() == 1 and is_plain.any()
+        if unit != "%" and not units.is_unit(unit) and (is_alone or is_plain[:, has_it.any(axis=0)].any()):
+            column, row = np.argwhere(has_it)[0]
+            where = _locate(columns[column].cells.iloc[row], columns[column])
+            raise FormatError(f"{where} among plain numbers, which looks like a typing slip. Correct it.")
+
+
 def _number(cell: object, column: Column, decimal: str) -> float:
     if numerals.is_missing(cell):
         return np.nan

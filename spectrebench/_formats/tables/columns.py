@@ -112,6 +112,8 @@ def column_of(heading: str, cells: "pd.Series[Any]", upper_heading: str = "", un
         cells = cells.cat.set_categories(cells.cat.categories.astype(object), rename=True)
     elif cells.dtype.kind not in "iufM":
         cells = map_distinct(cells, clean)
+    if vocabulary.standard_name(heading) == "higher_is_better":
+        return Column(heading, cells, upper_heading, unit)
     (heading, own), (upper_heading, upper) = map(vocabulary.split_direction, (heading, upper_heading))
     return Column(heading, cells, upper_heading, unit, upper if own is None else own)
 

@@ -1,13 +1,13 @@
 """What the headings over a table's figures stand for: configs, tests, metrics or repeats."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass, replace
 from enum import Enum
 
 from spectrebench._formats.options import IGNORE, PARAMETER, TableOptions
 from spectrebench._formats.tables import vocabulary
 from spectrebench._formats.tables.columns import Column, factor_apart
+from spectrebench._formats.tables.crossing import crossed_configs
 from spectrebench._formats.tables.ledger import unclear
 from spectrebench._model import units
 from spectrebench._model.errors import FormatError, Option
@@ -165,41 +165,14 @@ def _take_out_averages(parts: _Parts) -> list[Column]:
 
 def _as_configs(figures: list[Figures], stems: list[str], options: TableOptions) -> list[Figures]:
     """Each heading is a config, or where headings cross configs with tests, holds one."""
-    configs = list(options.configs) or _crossed_configs(stems)
+    configs = list(options.configs) or crossed_configs(stems, options.baseline)
     found = []
     for one, stem in zip(figures, stems, strict=True):
         text = stem.replace("\n", " ")
         config = max((name for name in configs if vocabulary.names(name, text)), key=len, default=text)
-        rest = re.sub(re.escape(config), "", text, count=1, flags=re.IGNORECASE).strip(" _-,:/()")
+        rest = " ".join(vocabulary.without(config, text).split()).strip(" _-,:/()")
         test, unit = vocabulary.measure_and_unit(rest) if rest else (None, "")
         found.append(replace(one, config=config, test=test, unit=one.unit or unit))
     if missing := [name for name in options.configs if name not in {one.config for one in found}]:
         raise FormatError(Option("configs"), f" names {listing(missing)}, and no column of numbers has that heading.")
     return found
-
-
-def _crossed_configs(stems: list[str]) -> list[str]:
-    """The configs in headings like `Read off, Read on, Write off, Write on`. Empty where each heading is one."""
-    two_rows = any("\n" in stem for stem in stems)
-    halves = [re.split("\n" if two_rows else "[ _]", stem, maxsplit=1) for stem in dict.fromkeys(stems)]
-    if any(len(pair) != 2 for pair in halves):
-        return []
-    first, second = (list(Counter(side)) for side in zip(*halves, strict=True))
-    if min(len(first), len(second)) < 2:
-        return (first if len(first) > 1 else second) if two_rows else []
-    for configs, tests in ((first, second), (second, first)):
-        are_measures = all(vocabulary.MEASURE.search(name) or units.is_unit(name) for name in tests)
-        are_configs = any(map(vocabulary.CONFIG_NAME.search, configs)) and not any(
-            map(vocabulary.CONFIG_NAME.search, tests)
-        )
-        if are_measures or (two_rows and are_configs):
-            return configs
-    if two_rows:
-        raise FormatError(
-            "either of its two header rows could name the configs. Settle it with ",
-            Option("configs", first),
-            " or ",
-            Option("configs", second),
-            ".",
-        )
-    return []

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from spectrebench._formats.reading import LedgerLine, Usage
 from spectrebench._formats.tables.columns import Column
-from spectrebench._model.errors import FormatError, Option, Part
+from spectrebench._formats.tables.questions import QuestionError
+from spectrebench._model.errors import FormatError, Option
 from spectrebench._model.words import listing
 
 
@@ -37,8 +38,8 @@ class Ledger:
 
 def unclear(column: Column, why: str, *roles: str) -> FormatError:
     """The error for a column whose role only the user knows."""
-    choices: list[Part] = [part for role in roles for part in (" or ", Option("column", f"{column.title}={role}"))]
-    return FormatError(f"its column {column.title or 'without a heading'} {why}. Pass ", *choices[1:], ".")
+    answers = [Option("column", f"{column.title}={role}") for role in roles]
+    return QuestionError(f"its column {column.title or 'without a heading'} {why}", answers)
 
 
 def unplaced_line(number: int, cells: Sequence[object]) -> FormatError:

@@ -12,7 +12,7 @@ from spectrebench._formats.options import TableOptions
 from spectrebench._formats.reading import Usage
 from spectrebench._formats.tables import dates, repeats, vocabulary
 from spectrebench._formats.tables.blocks import Block
-from spectrebench._formats.tables.cells import numbers_in
+from spectrebench._formats.tables.cells import numbers_in, refuse_typing_slips
 from spectrebench._formats.tables.columns import Column, map_distinct
 from spectrebench._formats.tables.derived import are_summaries
 from spectrebench._formats.tables.grids import MAX_VALUES
@@ -20,7 +20,7 @@ from spectrebench._formats.tables.ledger import Ledger
 from spectrebench._formats.tables.naming import COLUMN, IN_CELL, SECTION, name_values, plain
 from spectrebench._formats.tables.roles import Shape
 from spectrebench._model.arrays import Bools
-from spectrebench._model.completion import names_an_error
+from spectrebench._model.completion import names_an_error, truth
 from spectrebench._model.errors import FormatError
 from spectrebench._model.frames import cells_at, combine, spread
 from spectrebench._model.labels import COMMIT
@@ -90,6 +90,20 @@ def _described_rows(block: Block, shape: Shape, kept: Bools, ledger: Ledger) -> 
     for name, column in shape.standard.items():
         if column in block.columns:  # a column of repeats is also kept under its own heading
             ledger.place(column, Usage.NAMES, name)
+    direction = shape.standard.get("higher_is_better")
+    if direction and vocabulary.as_key(direction.heading) in vocabulary.LOWER_IS_BETTER:
+        rows["higher_is_better"] = direction.only(kept).mapped(lambda cell: not truth(cell, direction.heading))
+    _read_times(rows, shape, kept, ledger)
+    if block.sections is not None:
+        rows[SECTION] = block.sections[kept]
+    for column in shape.outcomes:
+        errors = column.only(kept).mapped(lambda cell, column=column: _error_in(cell, column))  # type: ignore[misc]
+        rows["error"] = rows["error"].astype(object).fillna(errors.astype(object)) if "error" in rows else errors
+        ledger.place(column, Usage.NAMES, "whether the run worked")
+    return rows
+
+
+def _read_times(rows: pd.DataFrame, shape: Shape, kept: Bools, ledger: Ledger) -> None:
     if "time" in rows:
         rows["time"] = dates.parse(shape.standard["time"].only(kept))
     if shape.clock:
@@ -98,13 +112,6 @@ def _described_rows(block: Block, shape: Shape, kept: Bools, ledger: Ledger) -> 
         if "time" in rows:
             rows["time"] += (moments - moments.dt.normalize()).fillna(pd.Timedelta(0))
         ledger.place(shape.clock, Usage.NAMES, "the time of day")
-    if block.sections is not None:
-        rows[SECTION] = block.sections[kept]
-    for column in shape.outcomes:
-        errors = column.only(kept).mapped(lambda cell, column=column: _error_in(cell, column))  # type: ignore[misc]
-        rows["error"] = rows["error"].astype(object).fillna(errors.astype(object)) if "error" in rows else errors
-        ledger.place(column, Usage.NAMES, "whether the run worked")
-    return rows
 
 
 class _Further(NamedTuple):
@@ -147,6 +154,7 @@ def _add_further_columns(rows: pd.DataFrame, shape: Shape, kept: Bools, ledger: 
 def _with_values(rows: pd.DataFrame, shape: Shape, kept: Bools, decimal: str, ledger: Ledger) -> pd.DataFrame:
     """The rows once for each column of figures, with its values."""
     numbers = [numbers_in(one.column.only(kept), decimal) for one in shape.figures]
+    refuse_typing_slips([one.column.only(kept) for one in shape.figures], numbers)
     is_wide = len(numbers) > 1
     frame = rows.take(np.tile(np.arange(len(rows)), len(numbers))) if is_wide else rows
     frame[COLUMN] = np.repeat(np.arange(len(numbers), dtype=np.int16), len(rows))

@@ -13,6 +13,7 @@ from spectrebench._formats.tables import vocabulary
 from spectrebench._formats.tables.columns import map_distinct
 from spectrebench._formats.tables.headings import Figures
 from spectrebench._model import units
+from spectrebench._model.directions import direction_in_name
 from spectrebench._model.errors import FormatError, Option
 from spectrebench._model.frames import cells_at, combine, factorize, spread
 from spectrebench._model.words import joined
@@ -90,7 +91,8 @@ def _named(said: _Said, folds_metrics: bool, captions: Sequence[str], options: T
     row_unit, in_unit = vocabulary.split_direction(str(said.unit or ""))
     titles = (vocabulary.split_direction(title)[0] for title in filter(None, [said.section, *captions[:3]]))
     spellings = (said.in_cell, row_unit, figures.unit, unit_in_name, unit_in_metric)
-    unit = next(filter(None, spellings), "") or options.unit or vocabulary.unit_at_the_end(name)
+    unit = next(filter(None, spellings), "") or vocabulary.unit_at_the_end(name)
+    unit = unit or _unless_contrary(options.unit or "", joined(name, metric, figures.test, separator=" "))
     unit = unit or next(filter(None, map(_unit_in_title, titles)), "")
     directions = (said.higher_is_better, in_name, in_unit, figures.column.higher_is_better)
     return _Named(
@@ -99,6 +101,11 @@ def _named(said: _Said, folds_metrics: bool, captions: Sequence[str], options: T
         unit=_settled(str(unit), options),
         higher_is_better=next((one for one in directions if one is not None), None),
     )
+
+
+def _unless_contrary(unit: str, name: str) -> str:
+    """The user's unit for the values that have none, which is not meant for a latency if it is MB/s."""
+    return "" if {units.direction("", unit), direction_in_name(name)} == {True, False} else unit
 
 
 def _unit_in_title(title: str) -> str:
@@ -136,8 +143,9 @@ def _kept_apart(named: list[_Named], said: list[_Said]) -> list[_Named]:
 
 
 def _with_titles_direction(named: list[_Named], said: list[_Said], captions: Sequence[str]) -> list[_Named]:
-    """A title speaks for all the rows below it, but not against their units where those point both ways."""
+    """A title speaks for all the rows below it, but not against their units or names where those point both ways."""
     by_units = [units.direction(one.metric or "", one.unit) for one in named]
+    by_units = [direction_in_name(one.workload) if by is None else by for one, by in zip(named, by_units, strict=True)]
     is_mixed = {True, False} <= set(by_units)
     sections = {source.section for source in said}
     # Where there are several sections, a direction in one's title says nothing of the others.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from unicodedata import normalize
 
 import numpy as np
@@ -12,14 +13,18 @@ from spectrebench._formats.reading import Content, Usage
 from spectrebench._formats.tables import cells, melting, sheets, vocabulary
 from spectrebench._formats.tables.blocks import Block, find_blocks
 from spectrebench._formats.tables.columns import map_distinct
+from spectrebench._formats.tables.fingerprints import row_fingerprints
 from spectrebench._formats.tables.grids import Grid
 from spectrebench._formats.tables.ledger import Ledger
 from spectrebench._formats.tables.naming import SECTION
+from spectrebench._formats.tables.questions import read_or_ask
 from spectrebench._formats.tables.roles import decide_shape, role_given
 from spectrebench._formats.tables.text import SPACES
 from spectrebench._model.completion import complete
+from spectrebench._model.directions import direction_in_name
 from spectrebench._model.errors import FormatError, Option
-from spectrebench._model.frames import combine
+from spectrebench._model.frames import cells_at, combine, spread
+from spectrebench._model.schema import from_json
 from spectrebench._model.units import direction
 from spectrebench._model.words import counted, listing
 
@@ -79,8 +84,12 @@ def is_plainly_a_table(grid: Grid) -> bool:
 
 
 def read_grid(grid: Grid, options: TableOptions, ledger: Ledger | None = None) -> Content:
-    ledger = ledger or Ledger()
-    blocks = _result_tables(find_blocks(grid, ledger), ledger)
+    so_far = ledger or Ledger()
+    blocks = _result_tables(find_blocks(grid, so_far), so_far)
+    return read_or_ask(lambda options: _read_blocks(blocks, grid, options, Ledger(list(so_far.entries))), options)
+
+
+def _read_blocks(blocks: list[Block], grid: Grid, options: TableOptions, ledger: Ledger) -> Content:
     shapes = [decide_shape(block, options, ledger) for block in blocks]
     figures = [one.column for shape in shapes for one in shape.figures]
     decimal = options.decimal or cells.decimal_mark(figures, comma_separated=grid.separator == ",")
@@ -99,22 +108,41 @@ def read_grid(grid: Grid, options: TableOptions, ledger: Ledger | None = None) -
             _refuse_two_spellings(column, frame[column].unique())
         frame = frame.rename(columns={"run": "source_run"})  # in a user's table it usually counts repeats
     _void_bad_values(frame, ledger)
+    _direct_by_parameters(frame)
 
     names_configs = "config" in frame
     completed = complete(frame if names_configs else frame.assign(config=""), options.higher_is_better)
-    completed.index = pd.RangeIndex(len(completed))
+    lines, completed.index = completed.index, pd.RangeIndex(len(completed))
     is_list = all(len(block.columns) == 1 for block in blocks)
     layouts = listing(shape.meaning.value for shape in shapes if shape.figures)
     given = {f"column {role_given(column, options)}" for block in blocks for column in block.columns}
     return Content(
         frame=completed if names_configs else completed.drop(columns="config"),
         format="one number a line" if is_list else f"a table with {layouts}",
+        places=lines,
+        fingerprints=partial(row_fingerprints, blocks),
         is_table=not is_list,
         parameters=list(dict.fromkeys(parameters)),
         labels=[name for part in melted for name in part.labels],
         ledger=list(dict.fromkeys(ledger.entries)),
         used=_options_used(frame, options, is_list) | given,
     )
+
+
+def _direct_by_parameters(frame: pd.DataFrame) -> None:
+    """A column that tells tests apart can say what was measured, as with a cell that reads `latency`."""
+    if "parameters" not in frame or "higher_is_better" in frame:
+        return
+    codes, first = combine(frame, ["parameters", "metric", "unit"])
+    directions = []
+    for parameters, metric, unit in zip(
+        *(cells_at(frame, name, first) for name in ("parameters", "metric", "unit")), strict=True
+    ):
+        words = [str(cell) for cell in from_json(parameters).values() if vocabulary.MEASURE.fullmatch(str(cell))]
+        is_settled = direction(metric or "", unit or "") is not None
+        directions.append(None if is_settled else direction_in_name(" ".join(words)))
+    if any(one is not None for one in directions):
+        frame["higher_is_better"] = spread(directions, codes)
 
 
 def _options_used(frame: pd.DataFrame, options: TableOptions, is_list: bool) -> frozenset[str]:

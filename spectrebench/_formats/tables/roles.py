@@ -138,6 +138,9 @@ class _Decision:
     def _has_a_date(self) -> bool:
         return any(vocabulary.DATE.fullmatch(column.heading) for column in self._block.columns)
 
+    def _is_a_historys_only_date(self, heading: str) -> bool:
+        return self._options.is_history and bool(vocabulary.OTHER_DATE.fullmatch(heading)) and not self._has_a_date()
+
     def _holds_measurements(self, column: Column, name: str) -> bool:
         """Whether a column of numbers with a standard name, such as Boot (s) or Microcode, holds results."""
         if column.spelled_unit and name not in ("error", "workload", "config"):
@@ -172,7 +175,7 @@ class _Decision:
             and _numbers_rows(column, heading, self._position[column])
         ):
             self._leave_out(column, "row numbers")
-        elif vocabulary.DATE.fullmatch(heading):
+        elif vocabulary.DATE.fullmatch(heading) or self._is_a_historys_only_date(heading):
             self._take_date(column)
         elif self._is_the_commit(column, heading):
             shape.standard[COMMIT] = column

@@ -6,11 +6,14 @@ from functools import lru_cache
 from spectrebench._model import units
 from spectrebench._model.schema import SCHEMA
 
+#: Headings of a column that says the opposite of the store's own.
+LOWER_IS_BETTER = ("lower_is_better", "smaller_is_better", "less_is_better")
 _ALIASES = {
     **dict.fromkeys(("configuration", "konfiguration"), "config"),
     **dict.fromkeys(("test", "benchmark", "test_name", "testname", "test_case", "bench"), "workload"),
     **dict.fromkeys(("result", "score", "wert", "ergebnis"), "value"),
-    **dict.fromkeys(("units", "einheit"), "unit"),
+    **dict.fromkeys(("units", "einheit", "measurement_unit"), "unit"),
+    **dict.fromkeys(("bigger_is_better", "more_is_better", *LOWER_IS_BETTER), "higher_is_better"),
     **dict.fromkeys(("drive", "disk", "ssd", "laufwerk"), "device"),
     **dict.fromkeys(("hostname", "machine"), "host"),
 }
@@ -52,7 +55,10 @@ NUMBERED_BOOT = _whole(r"(re)?boot[ _#-]*\d+")
 COMMENT = _whole(r"comments?|notes?|remarks?|description|kommentar|bemerkung(en)?|anmerkung")
 DATE = _whole(
     r"(run[ _]?|start[ _]?)?(date|date[ _]?time|time[ _]?stamp)|datum|ts|day|night|when|epoch|\w+ed_at|started"
+    r"|\w+[ _](date[ _]?time|time[ _]?stamp)"
 )
+#: A history's dates, where it has no plainer ones. Elsewhere this may be the date of a drive or a BIOS.
+OTHER_DATE = _whole(r"\w+[ _](date|day)")
 #: What was under test. The first kind never names a test's parameter.
 COMMIT = _whole(r"(git[ _]?)?(commit|sha1?|hash|rev|revision|changeset)([ _]?(id|hash|sha))?")
 VERSION = _whole(r"(\w+[ _])?(version|build|release|tag)([ _]?(id|no|nr|number|#))?")
@@ -74,6 +80,8 @@ CONFIG_NAME = _words(
     r"|(no)?k?pti|(no)?retpoline|(no)?pcid|nosmt|vorher|nachher|vanilla"
     r"|(no)?spectre_\w+|(no)?spec_\w+|mitigations|retbleed|e?ibrs"
 )
+#: Several of those in a row, such as `pti off`.
+CONFIG_PHRASE = re.compile(rf"{CONFIG_NAME.pattern}(?:[ _=+-]{CONFIG_NAME.pattern})*", re.IGNORECASE)
 #: A column that says whether a row's run worked.
 OUTCOME = _whole(r"status|outcome|exit[ _]?(code|status)?|return[ _]?code|rc|ok|success|passed|failed|error[ _]?\w*")
 _DIRECTION = re.compile(
@@ -119,8 +127,12 @@ def unit_at_the_end(name: str) -> str:
 @lru_cache(maxsize=4096)
 def standard_name(heading: str) -> str | None:
     """The column of the measurements table that a heading names, if any."""
-    key = re.sub(r"[\s-]+", "_", split_unit(heading)[0].lower())
+    key = as_key(heading)
     return key if key in SCHEMA.names else _ALIASES.get(key)
+
+
+def as_key(heading: str) -> str:
+    return re.sub(r"[\s-]+", "_", split_unit(heading)[0].lower())
 
 
 def is_key_heading(cell: object) -> bool:
@@ -131,3 +143,8 @@ def is_key_heading(cell: object) -> bool:
 def names(name: str, text: str) -> bool:
     """Whether `name` stands in `text` as whole words."""
     return bool(_words(re.escape(name)).search(text))
+
+
+def without(name: str, text: str) -> str:
+    """`text` without the first `name` that stands in it as whole words."""
+    return _words(re.escape(name)).sub("", text, count=1)
