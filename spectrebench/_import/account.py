@@ -88,5 +88,5 @@ def in_detail(collection: "Collection", admission: "Admission") -> Iterator[str]
                 firsts.setdefault((row["config"], row["workload"], row["parameters"]), cells)
     title = "The first value of each test" + (f", for {_MOST_SHOWN} of them" if len(firsts) > _MOST_SHOWN else "")
     yield f"\n{TextTable(('config', 'test', 'value', 'better'), list(firsts.values())[:_MOST_SHOWN], title).text()}\n"
-    if replaced := sum(int((~kept).sum()) for kept in admission.replaced.values()):
+    if replaced := admission.replaced:
         yield f"It would replace {counted(replaced, 'stored value')}."

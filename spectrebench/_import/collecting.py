@@ -11,8 +11,10 @@ from spectrebench._formats.options import TableOptions
 from spectrebench._formats.reading import Content
 from spectrebench._formats.tables import vocabulary
 from spectrebench._import.finding import Candidate, Paths, find_files
-from spectrebench._import.labelling import FileLabels, labelled, split_into_runs
+from spectrebench._import.labelling import FileLabels, as_runs, labelled, rows_of_each_run
 from spectrebench._import.layout import Layout, names_configs, suggest_layout
+from spectrebench._import.sources import Source
+from spectrebench._model.arrays import Ints
 from spectrebench._model.directions import refuse_contrary_flag
 from spectrebench._model.errors import FormatError, InputError, Option, Part, UnknownDirectionError, UnknownFormatError
 from spectrebench._model.files import MAX_FILE_BYTES, read_bytes
@@ -24,12 +26,16 @@ _NEEDS_A_UNIT = "bare numbers, which need a unit or a direction"
 _OTHER_DRIVE = 2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ResultFile:
     candidate: Candidate
-    data: bytes
+    source: Source
+    #: How it was read.
+    options: TableOptions
     content: Content
     runs: list[pa.Table]
+    #: For each run, its rows in the content.
+    rows: list[Ints]
 
 
 @dataclass(frozen=True)
@@ -69,9 +75,12 @@ def collect(paths: Paths, layout_text: str | None, labels: FileLabels, options: 
     for candidate, data, content in contents:
         try:
             frame, used_labels = labelled(content, candidate, labels)
-            files.append(ResultFile(candidate, data, content, list(split_into_runs(frame))))
+            rows = rows_of_each_run(frame)
+            runs = list(as_runs(frame, rows))
         except InputError as error:
             raise FormatError(f"{candidate.path}: ", error) from error
+        source = Source.of(candidate.path, data, content.frame, runs)
+        files.append(ResultFile(candidate, source, _options_for(candidate, labels, options), content, runs, rows))
         used |= used_labels | content.used
     given = [name for name in ("config", "boot", "host", "device") if getattr(labels, name)]
     given += [name for name in layout.names if name in ("config", "boot", "host", "device", "suite")] if layout else []
@@ -90,16 +99,19 @@ class _Skipped:
     reason: str
 
 
+def _options_for(candidate: Candidate, labels: FileLabels, options: TableOptions) -> TableOptions:
+    config = candidate.from_path.get("config", labels.config)
+    return replace(options, config=config, workload=candidate.from_path.get("workload") or candidate.test_name(config))
+
+
 def _read(candidate: Candidate, labels: FileLabels, options: TableOptions) -> tuple[bytes, Content] | _Skipped:
     if not candidate.is_named_as_table and candidate.path.stat().st_size > MAX_FILE_BYTES:
         return _Skipped(f"larger than {MAX_FILE_BYTES // 2**20} MiB")
     data = read_bytes(candidate.path)
-    config = candidate.from_path.get("config", labels.config)
-    workload = candidate.from_path.get("workload") or candidate.test_name(config)
     try:
         if candidate.may_be_skipped and data.startswith(b"#!"):
             raise UnknownFormatError
-        content = read_content(data, replace(options, config=config, workload=workload), candidate.is_named_as_table)
+        content = read_content(data, _options_for(candidate, labels, options), candidate.is_named_as_table)
     except (FormatError, InputError) as error:
         if candidate.may_be_skipped and isinstance(error, UnknownFormatError):
             return _Skipped("not results")

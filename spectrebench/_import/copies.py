@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from spectrebench._import.duplicates import are_telling
 from spectrebench._import.keys import ImportedRun
 
 _LABELS = ("host", "device", "boot", "time", "suite", "kernel")
@@ -21,20 +20,13 @@ class SeenRuns:
         self._runs[content, run.first("config")].setdefault(_labels(run), run)
         self._configs[content][run.first("config")] = None
 
-    def relabelled(self, run: ImportedRun) -> ImportedRun | None:
-        """A stored run that is this one with a label more or less, or as another release read it."""
+    def original_of(self, run: ImportedRun) -> ImportedRun | None:
+        """A run that is this one in a copy of its file, with a label more or less, or as another release read it."""
         ours = _labels(run)
         for theirs, earlier in self._runs.get((run.values, run.first("config")), {}).items():
-            is_same_file = run.source == earlier.source
-            differing = {
-                name for name, *pair in zip(_LABELS, ours, theirs, strict=True) if all(pair) and len(set(pair)) > 1
-            }
-            if run.is_report and is_same_file:
-                differing -= {"device"}  # a drive's letter, and then its name
-            if differing or set(run.keys[run.primary].tolist()) == set(earlier.keys[earlier.primary].tolist()):
-                continue
-            test = ("workload",) if run.is_report else ("workload", "parameters")
-            if is_same_file or (_is_telling(run) and run.content(*test) == earlier.content(*test)):
+            pairs = zip(_LABELS, ours, theirs, strict=True)
+            differing = {name for name, *pair in pairs if all(pair) and len(set(pair)) > 1}
+            if _is_the_same_run(run, earlier, differing):
                 return earlier
         return None
 
@@ -48,8 +40,23 @@ class SeenRuns:
                 yield f"under {config} for another host, drive or boot"
 
 
+def _is_the_same_run(run: ImportedRun, earlier: ImportedRun, differing: set[str]) -> bool:
+    """`differing` has the labels that both have, and that are not the same."""
+    is_same_file = run.source == earlier.source
+    has_same_bytes = _is_telling(run) and run.digest == earlier.digest
+    if run.is_report and is_same_file:
+        differing = differing - {"device"}  # a drive's letter, and then its name
+    if differing - ({"boot"} if has_same_bytes else set()):
+        return False
+    has_same_keys = set(run.keys[run.primary].tolist()) == set(earlier.keys[earlier.primary].tolist())
+    if is_same_file:
+        return not has_same_keys  # which are matched one by one
+    test = ("workload",) if run.is_report else ("workload", "parameters")
+    return _is_telling(run) and (has_same_bytes or not has_same_keys) and run.content(*test) == earlier.content(*test)
+
+
 def _is_telling(run: ImportedRun) -> bool:
-    return run.is_report or are_telling(run.table["value"].slice(0, 100).to_pylist())
+    return bool(run.file and run.file.is_telling)
 
 
 def _labels(run: ImportedRun) -> _Labels:

@@ -10,7 +10,9 @@ from spectrebench._formats.options import Roles, TableOptions
 from spectrebench._import import account, admitting, saving
 from spectrebench._import.collecting import Collection, UnnamedConfigsError, collect
 from spectrebench._import.finding import Paths
+from spectrebench._import.growth import past_of
 from spectrebench._import.labelling import FileLabels
+from spectrebench._import.sources import KeptSources
 from spectrebench._model.errors import warn
 from spectrebench._model.files import PathLike
 from spectrebench._model.frames import to_frame
@@ -161,11 +163,14 @@ def store_files(
     `import_files` without the frame, which for a large table takes more memory than the import.
     """
     collection = _collect(paths, layout, labels, options)
-    admission = admitting.admit(collection.files, saving.stored_beside(store, collection.files), replace)
+    sources = KeptSources(store)
+    pasts = {file: past for file in collection.files if (past := past_of(file, sources, store))}
+    stored = saving.stored_beside(store, collection.files, bool(pasts))
+    admission = admitting.admit(collection.files, stored, pasts, replace)
     if dry_run:
         new = [run for _, runs in admission.files for run in runs]
         return Imported(new, "\n".join([*account.account(collection), *account.in_detail(collection, admission)]))
-    return Imported(saving.write(store, admission), "\n".join(account.account(collection)))
+    return Imported(saving.write(store, admission, sources), "\n".join(account.account(collection)))
 
 
 def _collect(paths: Paths, layout: str | None, labels: FileLabels, options: TableOptions) -> Collection:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spectrebench._import.labelling import with_constant
+from spectrebench._import.sources import Source, digest_in
 from spectrebench._model.arrays import Bools, Hashes
 from spectrebench._model.experiment_record import read_experiment_record
 from spectrebench._model.labels import COMMIT
@@ -32,6 +33,10 @@ class ImportedRun:
     is_report: bool = False
     #: Whether the file itself names the boots or the times.
     dates_itself: bool = False
+    #: The file, for a run on its way in.
+    file: Source | None = None
+    #: Whether it is only what its file has gained since an earlier import.
+    is_growth: bool = False
 
     def first(self, column: str) -> str | None:
         cell: str | None = self.table[column][0].as_py()
@@ -44,6 +49,21 @@ class ImportedRun:
     def source(self) -> str | None:
         """A digest of the path that it was imported from."""
         return read_experiment_record(self.first("study")).source
+
+    @cached_property
+    def raw(self) -> str | None:
+        """The name under which the store keeps its file."""
+        return self.first("raw")
+
+    @cached_property
+    def digest(self) -> str | None:
+        """A digest of its file's content."""
+        return self.file.digest if self.file else digest_in(self.raw)
+
+    def is_a_copy_of(self, other: "ImportedRun") -> bool:
+        """Whether its file has the other's bytes, and is that file or could not have them by chance."""
+        has_same_bytes = self.digest == other.digest
+        return bool(self.file and has_same_bytes and (self.file.is_telling or self.source == other.source))
 
     @cached_property
     def primary(self) -> Bools:
@@ -102,12 +122,21 @@ def _cell_hashes(column: pa.Array) -> Hashes:
     return np.where(column.is_null(nan_is_null=True).to_numpy(zero_copy_only=False), np.uint64(0), hashes)
 
 
-def with_run_id(table: pa.Table) -> pa.Table:
-    """Names a run after its content, so that two imports of one file at the same moment can be told."""
-    first_and_last = [table.slice(row, 1).to_pylist() for row in (0, len(table) - 1)]
-    digest = hashlib.sha256(repr(first_and_last).encode() + table["value"].to_numpy().tobytes())
-    tag = digest.hexdigest()[:IMPORT_TAG_LENGTH]
-    return with_constant(table, "run", run_id(table["time"][0].as_py() or datetime.now(UTC), tag))
+class RunIds:
+    """Names runs after their content, so that two imports at one moment, of one file or its copy, can be told."""
+
+    def __init__(self, stored: pa.Table) -> None:
+        self._taken = {run.partition("-")[2] for run in stored["run"].unique().to_pylist()}
+
+    def named(self, table: pa.Table) -> pa.Table:
+        without_path = table.drop_columns(["study", "raw"])
+        first_and_last = [without_path.slice(row, 1).to_pylist() for row in (0, len(table) - 1)]
+        digest = hashlib.sha256(repr(first_and_last).encode() + table["value"].to_numpy().tobytes())
+        # Runs that were let in beside each other are no copies, however alike they are.
+        while (tag := digest.hexdigest()[:IMPORT_TAG_LENGTH]) in self._taken:
+            digest.update(b"next")
+        self._taken.add(tag)
+        return with_constant(table, "run", run_id(table["time"][0].as_py() or datetime.now(UTC), tag))
 
 
 def stored_runs(table: pa.Table) -> list[ImportedRun]:

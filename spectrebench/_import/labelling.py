@@ -1,7 +1,6 @@
 """From a file's measurements to runs: each gets its config, host and boot, and the store's schema."""
 
-import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +12,8 @@ from spectrebench._formats.reading import Content
 from spectrebench._formats.tables.columns import map_distinct
 from spectrebench._formats.tables.melting import add_parameters
 from spectrebench._import.finding import Candidate
+from spectrebench._import.sources import digest_of_path
+from spectrebench._model.arrays import Ints
 from spectrebench._model.completion import truth
 from spectrebench._model.errors import InputError
 from spectrebench._model.experiment_record import ExperimentRecord
@@ -71,7 +72,7 @@ def labelled(content: Content, file: Candidate, labels: FileLabels) -> tuple[pd.
         frame = frame.drop(columns=list(working))
     record = ExperimentRecord(
         shared_boots=names_own_boots or labels.layout_shares_boots,
-        source=hashlib.sha256(bytes(file.path.resolve())).hexdigest()[:16],
+        source=digest_of_path(file.path),
     )
     _fill(frame, "study", record.to_text())
     return frame, used
@@ -92,11 +93,15 @@ def _fill(frame: pd.DataFrame, column: str, value: object) -> bool:
     return bool(empty.any())
 
 
-def split_into_runs(frame: pd.DataFrame) -> Iterator[pa.Table]:
-    """A compact table for each config, host and suite."""
+def rows_of_each_run(frame: pd.DataFrame, columns: Sequence[str] = ("config", "host", "suite", "run")) -> list[Ints]:
+    codes, _ = combine(frame, columns)
+    return np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
+
+
+def as_runs(frame: pd.DataFrame, rows_of_runs: list[Ints]) -> Iterator[pa.Table]:
+    """A compact table for each run."""
     table = masked(_to_schema(frame))
-    codes, _ = combine(frame, ["config", "host", "suite", "run"])
-    for rows in np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1]):
+    for rows in rows_of_runs:
         yield table.slice(rows[0], len(rows)) if rows[-1] - rows[0] + 1 == len(rows) else table.take(rows)
 
 

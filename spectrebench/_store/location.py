@@ -76,10 +76,14 @@ class Store:
 
     def files(self, folder: str = "", recursive: bool = False) -> list[str]:
         """The files' paths within `folder`, in order."""
+        return sorted(self.sizes(folder, recursive))
+
+    def sizes(self, folder: str = "", recursive: bool = False) -> dict[str, int]:
+        """Each file's size in bytes, by its path within `folder`."""
         start = self.path(folder).rstrip("/") or "/"
         with self.failing_as("read"):
             entries = self.filesystem.get_file_info(fs.FileSelector(start, allow_not_found=True, recursive=recursive))
-        return sorted(entry.path[len(start) :].lstrip("/") for entry in entries if entry.is_file)
+        return {entry.path[len(start) :].lstrip("/"): entry.size for entry in entries if entry.is_file}
 
     def check_writable(self) -> None:
         """Fail now, not after the first measurement."""

@@ -20,7 +20,8 @@ def row_fingerprints(blocks: list[Block]) -> "pd.Series[Any]":
             heading = pd.util.hash_array(np.array([column.title], object))
             hashes += pd.util.hash_array(_cell_hashes(column.cells) + heading) * column.cells.notna().to_numpy()
         found.append(pd.Series(hashes, lines))
-    return pd.concat(found)
+    whole: pd.Series[Any] = pd.concat(found)
+    return whole
 
 
 def _cell_hashes(cells: "pd.Series[Any]") -> Hashes:
