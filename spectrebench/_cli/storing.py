@@ -36,7 +36,7 @@ def import_files(
     unit: Unit = None,
     higher_is_better: Direction = None,
     layout: Annotated[
-        str | None, Option(metavar="GLOB", help="What the paths say, such as '{host}/{config}/*.log'.")
+        str | None, Option(metavar="GLOB", help="What the paths say, such as '{host}/{config}/*.log', or auto.")
     ] = None,
     configs: TableConfigs = "",
     sheet: Sheet = None,

@@ -9,12 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spectrebench._import.carrying import Carried, carry_over
-from spectrebench._import.collecting import ResultFile, refuse_mixed_drives
+from spectrebench._import.collecting import ResultFile
 from spectrebench._import.copies import SeenRuns
 from spectrebench._import.duplicates import Conflict, Matching, Value
 from spectrebench._import.growth import Past
 from spectrebench._import.keys import ImportedRun, RunIds, stored_runs
 from spectrebench._import.labelling import with_constant
+from spectrebench._import.mixed_drives import refuse_mixed_drives
 from spectrebench._model.arrays import Bools
 from spectrebench._model.errors import InputError, Option, Part, warn
 from spectrebench._model.experiment_record import read_experiment_record

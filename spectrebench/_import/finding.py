@@ -1,6 +1,7 @@
 """The files to import, each with what its path says about it."""
 
 import glob
+import itertools
 import os
 import re
 from collections.abc import Iterable
@@ -57,10 +58,11 @@ class Candidate:
 
     def test_name(self, config: str | None) -> str:
         """A name for figures that bring none: the file's, without what only tells its config or its run."""
-        stem = self.path.stem
+        # A run's number can follow its config at once, as in before1.
+        stem = re.sub(rf"(?i)({re.escape(config)})(?=\d)", r"\1 ", self.path.stem) if config else self.path.stem
         for said in filter(None, (config, *self.from_path.values())):
             stem = re.sub(rf"(?i)(?<![^\W_]){re.escape(said)}(?![^\W_])", "", stem)
-        words = [word for word in re.split(r"[\s_.+-]+", vocabulary.CONFIG_NAME.sub("", stem)) if word]
+        words = [word for word in re.split(r"[\s_.+-]+|\(\d*\)", vocabulary.CONFIG_IN_A_PATH.sub("", stem)) if word]
         if all(map(_FILLER.fullmatch, words)):
             return "values"
         repeat = vocabulary.NUMBERED_REPEAT.fullmatch("-".join(words))
@@ -114,3 +116,14 @@ def _add_folder(folder: Path, layout: Layout | None, found: FoundFiles) -> None:
             found.skipped.setdefault("not results", []).append(relative.as_posix())
         else:
             found.candidates.append(Candidate(file, relative.as_posix(), from_path))
+
+
+def telling_paths(candidates: list[Candidate]) -> list[str]:
+    """Each file's path below the one folder that was named, or else below the nearest folder that holds them all."""
+    folders = {str(one.path).removesuffix(str(Path(one.relative))) if one.relative else None for one in candidates}
+    if len(folders) == 1 and None not in folders:
+        return [str(one.relative) for one in candidates]
+    parts = [one.path.absolute().parts for one in candidates]
+    levels = zip(*(path[:-1] for path in parts), strict=False)
+    shared = sum(1 for _ in itertools.takewhile(lambda names: len(set(names)) == 1, levels))
+    return ["/".join(path[shared:]) for path in parts]

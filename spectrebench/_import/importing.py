@@ -8,7 +8,9 @@ import pyarrow as pa
 
 from spectrebench._formats.options import Roles, TableOptions
 from spectrebench._import import account, admitting, saving
-from spectrebench._import.collecting import Collection, UnnamedConfigsError, collect
+from spectrebench._import.auto_layout import AUTO
+from spectrebench._import.collecting import Collection, collect
+from spectrebench._import.config_naming import UnnamedConfigsError
 from spectrebench._import.finding import Paths
 from spectrebench._import.growth import past_of
 from spectrebench._import.labelling import FileLabels
@@ -58,7 +60,8 @@ def read(
         The direction, where the unit does not tell.
     layout : str, optional
         A glob for the paths inside a folder, such as ``{host}/{config}/{boot}/*.log``. It can also hold {device},
-        {suite}, {workload} and {repeat}. Any other name in braces is a parameter of the test.
+        {suite}, {workload} and {repeat}. Any other name in braces is a parameter of the test. "auto" reads names
+        such as ``before1.log`` or ``Samsung - patched.txt``, and "auto-boots" takes their numbers for boots.
     configs : list of str, optional
         The configs in a table, where that is not plain.
     sheet : str, optional
@@ -82,11 +85,11 @@ def read(
     try:
         collection = _collect(paths, layout, labels, options)
     except UnnamedConfigsError as error:
-        if layout or not error.evident_layout:
-            raise
         # Nothing is stored, so a plain guess that is said aloud can do no lasting harm.
-        warn(f"The configs are taken from the paths, as with layout={error.evident_layout!r}.")
-        collection = _collect(paths, error.evident_layout, labels, options)
+        said = f"The configs {error.configs} are taken from the paths, as with layout={error.layout!r}."
+        boots = f" Their numbers count as repeats. If each is a boot, pass layout={error.as_boots!r}."
+        warn(said + (boots if error.as_boots else ""))
+        collection = _collect(paths, AUTO, labels, options)
     runs = [run for _, runs in admitting.admit(collection.files).files for run in runs]
     return _as_frame(Imported(runs, "\n".join(account.account(collection))))
 

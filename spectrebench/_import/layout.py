@@ -10,6 +10,7 @@ from spectrebench._model.errors import InputError
 
 _TOKEN = re.compile(r"\{([^{}]*)\}|\*\*/?|\*|\?|\[[^\]/]+\]|.", re.DOTALL)
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_AT_DIGITS = r"(?:(?<=\D)(?=\d)|(?<=\d)(?=\D))"
 _MOST_WILDCARDS = 16
 
 
@@ -28,11 +29,13 @@ class Layout:
         names: list[str] = []
         pieces = []
         for token in _TOKEN.finditer(text.removeprefix("./")):
+            # Two names with nothing between them part where digits start or end.
+            pieces.append(_AT_DIGITS if token[1] and token.string[: token.start()].endswith("}") else "")
             if (name := token[1]) is not None:
                 if not name.isidentifier():
                     raise InputError(f"The layout has {token[0]}. Put one word in braces, such as {{config}}.")
                 name = name.lower()
-                pieces.append(f"(?P={name})" if name in names else f"(?P<{name}>[^/]+?)")
+                pieces.append(f"(?P={name})" if name in names else f"(?P<{name}>{_pattern_of(name, token)})")
                 names += [] if name in names else [name]
             elif token[0] in "{}":
                 raise InputError(f"The layout {text!r} has a brace without its partner.")
@@ -58,8 +61,14 @@ class Layout:
         return {"boot", "config"} <= set(self.names) and self.names.index("boot") < self.names.index("config")
 
 
+def _pattern_of(name: str, token: re.Match[str]) -> str:
+    """Right beside another name, a boot or a repeat is its digits alone."""
+    has_a_neighbour = token.string[: token.start()].endswith("}") or token.string[token.end() :].startswith("{")
+    return r"\d+" if has_a_neighbour and name in ("boot", "repeat") else "[^/]+?"
+
+
 def suggest_layout(paths: Sequence[str]) -> str | None:
-    """A layout for these result files, from which parts of their paths vary, and how those are spelled."""
+    """A layout for files whose configs have no usual names, from which parts of their paths vary."""
     split = [PurePosixPath(path).parts for path in paths]
     depth = max(map(len, split), key=[len(parts) for parts in split].count)
     files = [PurePosixPath(*parts) for parts in split if len(parts) == depth]
@@ -72,12 +81,12 @@ def suggest_layout(paths: Sequence[str]) -> str | None:
     for level, names in enumerate(levels):
         is_file = level == depth - 1
         if level == config_level:
-            pieces.append(_around_the_config(names))
+            pieces.append(_with_its_number(names))
         elif len(names) == 1:
             pieces.append(next(iter(names)))
         elif all(vocabulary.NUMBERED_BOOT.fullmatch(name) for name in names):
             pieces.append("{boot}")
-        elif level < config_level and "{host}" not in pieces:
+        elif level < config_level and "{host}" not in pieces and not _all_numbered(names):
             pieces.append("{host}")
         else:
             pieces.append("*" if is_file or _all_numbered(names) else f"{{part{level + 1}}}")
@@ -85,19 +94,12 @@ def suggest_layout(paths: Sequence[str]) -> str | None:
     return "/".join(pieces) + (suffixes.pop() if len(suffixes) == 1 else ".*")
 
 
-def _around_the_config(names: set[str]) -> str:
-    """A layout such as `{name} - {config}` for `Drive A - Patched`, in which only a part is the config."""
-    for separator in (" - ", "_", "-", ".", " "):
-        for split, pieces in ((str.rpartition, ("{name}", "{config}")), (str.partition, ("{config}", "{name}"))):
-            parts = [split(name, separator)[::2] for name in names]
-            configs, others = ({part[pieces.index(piece)] for part in parts} for piece in ("{config}", "{name}"))
-            is_crossed = all(map(all, parts)) and len(others) > 1 and len(configs) < len(names)
-            if is_crossed and names_configs(configs) and not names_configs(others):
-                other = "{boot}" if all(map(vocabulary.NUMBERED_BOOT.fullmatch, others)) else "{name}"
-                return separator.join(pieces).replace(
-                    "{name}", "*" if other == "{name}" and _all_numbered(others) else other
-                )
-    return "{config}"
+def _with_its_number(names: set[str]) -> str:
+    """`{config}`, or for `a1`, `a2`, `b1` and `b2`, `{config}{repeat}`."""
+    parts = [re.fullmatch(r"(.*?[^\d.])([ _-]*(?:run[ _-]?)?)(\d{1,2})", name) for name in names]
+    configs, separators = ({part[group] for part in parts if part} for group in (1, 2))
+    is_numbered = all(parts) and 1 < len(configs) < len(names) and len(separators) == 1
+    return f"{{config}}{separators.pop()}{{repeat}}" if is_numbered else "{config}"
 
 
 def _all_numbered(names: set[str]) -> bool:
@@ -109,5 +111,5 @@ def _all_numbered(names: set[str]) -> bool:
 
 def names_configs(names: set[str]) -> bool:
     """Whether these are several of the names that people give to configs."""
-    words = {tuple(match[0].lower() for match in vocabulary.CONFIG_NAME.finditer(name)) for name in names}
+    words = {tuple(match[0].lower() for match in vocabulary.CONFIG_IN_A_PATH.finditer(name)) for name in names}
     return len(words - {()}) > 1

@@ -35,6 +35,11 @@ _DEVIATION = r"std|st\.?d?[ _.]?dev(iation)?|standard deviation|sd|stderr|sem|va
 _SPREAD = rf"{_DEVIATION}|cv|ci|min|max"
 _AVERAGE = r"avg|average|(geo(metric)?|harmonic|arithmetic)?[ _-]?mean|median|mittel(wert)?|durchschnitt"
 _RUN = r"run|rep|repeat|repetition|trial|try|pass|iter|iteration|sample|round|attempt|lauf"
+_CONFIG = (
+    r"on|off|before|after|pre|post|old|new|(un)?patched|(un)?mitigated|baseline|control|default|stock|enabled|disabled"
+    r"|(no)?k?pti|(no)?retpoline|(no)?pcid|nosmt|vorher|nachher|vanilla"
+    r"|(no)?spectre_\w+|(no)?spec_\w+|mitigations|retbleed|e?ibrs"
+)
 
 #: A column that is worked out from others.
 DERIVED_COLUMN = re.compile(rf"{_words(f'{_CHANGE}|{_SPREAD}|vs|p[ _-]?value').pattern}|[%Δ±σ]", re.IGNORECASE)  # noqa: RUF001
@@ -75,13 +80,18 @@ MEASURE = _words(
 )
 CONFIG_COLUMN = _whole(r"mitigations?|setting|state|patch(ed)?|variant|condition")
 #: Names that people give to configs.
-CONFIG_NAME = _words(
-    r"on|off|before|after|pre|post|old|new|(un)?patched|(un)?mitigated|baseline|control|default|stock|enabled|disabled"
-    r"|(no)?k?pti|(no)?retpoline|(no)?pcid|nosmt|vorher|nachher|vanilla"
-    r"|(no)?spectre_\w+|(no)?spec_\w+|mitigations|retbleed|e?ibrs"
-)
+CONFIG_NAME = _words(_CONFIG)
 #: Several of those in a row, such as `pti off`.
 CONFIG_PHRASE = re.compile(rf"{CONFIG_NAME.pattern}(?:[ _=+-]{CONFIG_NAME.pattern})*", re.IGNORECASE)
+#: The same in a path, where a number can follow at once, and a word before it can turn it round.
+CONFIG_IN_A_PATH = re.compile(
+    rf"(?<![^\W_])(?:(?:no[nt]?|with(?:out)?)[ _-])?(?:{_CONFIG})(?:[ _=+-](?:{_CONFIG}))*(?![^\W\d_])", re.IGNORECASE
+)
+#: What marks a number in a path as that of a run or a boot.
+RUN_IN_A_PATH = re.compile(
+    rf"(?<![^\W_])(?:(?P<boot>(?:re)?boot)|{_RUN}|r)[ _#-]*(?P<number>\d+)(?![^\W_])|\((?P<copy>\d{{1,3}})\)",
+    re.IGNORECASE,
+)
 #: A column that says whether a row's run worked.
 OUTCOME = _whole(r"status|outcome|exit[ _]?(code|status)?|return[ _]?code|rc|ok|success|passed|failed|error[ _]?\w*")
 _DIRECTION = re.compile(
