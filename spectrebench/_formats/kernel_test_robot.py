@@ -55,6 +55,8 @@ def read(text: str) -> list[Reading]:
         settings = dict(zip(*(part.split("/") for part in [("", ""), *_SETTINGS.findall(above)][-1]), strict=False))
         below = text[header.end() : headers[number + 1].start() if number + 1 < len(headers) else None]
         found += _read_table([commit[:12] for commit in header[1].split()], below, settings)
+    if not found:
+        raise FormatError("the robot's table has only rows that monitor the machine, and no result of its test.")
     # A mail can show one table twice, and a reply quotes it again.
     return list({repr((one.workload, one.parameters, one.columns, one.metrics)): one for one in found}.values())
 

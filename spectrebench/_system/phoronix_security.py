@@ -10,8 +10,8 @@ _REWORDINGS = {
     "SSB": "Speculative Store Bypass",
     "Clear buffers": "Clear CPU buffers",
 }
-# Its entries are joined by plus signs, on one line or on one each.
-_BLOCK = re.compile(r"Security(?: Notes| Details)?:?[\s-]+([a-z0-9_]+: .*(?:\s*\n[ \t>]*\+ .*)*)")
+# Its entries are joined by plus signs, on one line or on one each. The first may be a name alone, such as SELinux.
+_BLOCK = re.compile(r"Security(?: Notes| Details)?:?[\s-]+((?:[a-z0-9_]+: |SELinux|AppArmor).*(?:\n[\s>]*\\?\+ .*)*)")
 
 
 def status_lines(security: str) -> list[tuple[str, str]]:
@@ -27,7 +27,7 @@ def vulnerabilities(security: str) -> Vulnerabilities:
 
 def blocks(text: str) -> list[str]:
     """Each Security block of a console's text, as one line."""
-    return [re.sub(r"\s*\n[\s>]*", " ", block).strip() for block in _BLOCK.findall(text) if " + " in block]
+    return [re.sub(r"\s*\n[\s>]*\\?", " ", block).strip() for block in _BLOCK.findall(text) if "+ " in block]
 
 
 def parse(text: str) -> State | None:

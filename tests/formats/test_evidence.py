@@ -78,6 +78,7 @@ def test_a_column_may_say_that_lower_is_better(heading):
     [
         ("before fast,after fast,before slow,after slow", ["before", "after"]),
         ("A pti off,A pti on,B pti off,B pti on", ["pti off", "pti on"]),
+        ("native_copy_us,gvisor_copy_us,native_move_us,gvisor_move_us", ["native", "gvisor"]),
         ("a read,b read,a write,b write,c patched", None),
         ("pti off,pti on,retpoline off,retpoline on", None),
         ("4.14 unpatched,4.15 patched", None),

@@ -68,6 +68,8 @@ def test_the_security_block_of_phoronix_gives_one_state_in_either_form():
     state = sb.probe(text)
     assert (len(state.vulnerabilities), state.kernel) == (9, "6.1.0-18-amd64")
     assert sb.probe(re.sub(r"\n +\+", " +", text)) == state
+    assert sb.probe(text.replace("itlb_multihit", "SELinux\n + itlb_multihit")) == state
+    assert sb.probe(re.sub(r"\n +\+", r"  \n>\n> \\+", text)) == state
     with pytest.raises(sb.SpectrebenchError, match="two states"):
         sb.probe(text + text.replace("mds: Not affected", "mds: Vulnerable"))
 
@@ -88,6 +90,11 @@ MANGLED = {
 def test_a_mangled_mail_of_the_robot_gives_its_figures(how):
     found = read(MANGLED[how](ROBOT))
     assert found["value"].tolist() == [700000, 385000] and "about 22 times the spread" in found["notes"].iloc[1]
+
+
+def test_a_mail_in_which_only_the_machines_counters_change_says_so():
+    with pytest.raises(sb.SpectrebenchError, match="only rows that monitor the machine"):
+        read(ROBOT.replace("will-it-scale.per_thread_ops", "meminfo.Active"))
 
 
 def test_a_change_within_the_robots_spread_gets_no_note():

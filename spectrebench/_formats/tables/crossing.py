@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from spectrebench._formats.tables import vocabulary
 from spectrebench._formats.tables.questions import QuestionError
-from spectrebench._model import units
 from spectrebench._model.errors import Option
 
 
@@ -80,7 +79,7 @@ def _evident(cuts: list[_Halves], baseline: str | None) -> list[str]:
         return any(map(vocabulary.CONFIG_NAME.search, names))
 
     def are_measures(names: list[str]) -> bool:
-        return all(vocabulary.MEASURE.search(name) or units.is_unit(name) for name in names)
+        return all(vocabulary.MEASURE.search(name) or vocabulary.measure_and_unit(name)[1] for name in names)
 
     evident = [cut for cut in cuts if str(baseline).casefold() in map(str.casefold, cut.configs)]
     evident += [cut for cut in cuts if has_config_words(cut.configs) and not has_config_words(cut.tests)]
