@@ -72,7 +72,7 @@ def test_a_large_loss_trips_after_a_missed_night_and_though_another_test_is_abse
 
 def test_a_weekly_test_stops_nothing():
     frame = job([1] * 30)
-    weekly = frame[(frame["workload"] == "w0") & (frame["time"].dt.dayofweek == 0)].assign(workload="weekly")
+    weekly = frame[(frame["workload"] == "w0") & (frame["time"].dt.day_of_week == 0)].assign(workload="weekly")
     assert gate_says(sb.history(pd.concat([frame, weekly]))) == "passes"
 
 

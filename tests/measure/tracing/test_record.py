@@ -19,7 +19,8 @@ KNOWN_WRITES = [(number % 3, number // 3 * 5000 + number % 7, 1 + 13 * number) f
 
 def python(source):
     Path("program.py").write_text(f"import ctypes, mmap, os\nfrom threading import Thread\n{source}")
-    return [sys.executable, "-BIS", "program.py"]
+    # Through env, since the ordinary user who runs these tests may start this Python without being able to look it up.
+    return ["env", sys.executable, "-BIS", "program.py"]
 
 
 def recorded(command):
@@ -104,7 +105,8 @@ os.fdatasync(files[1])
         ("os.write(f, b'a'); os.mkfifo('p'); os.write(os.open('p', os.O_RDWR), b'no'); os.unlink('p')", [(0, 1)]),
         ("os.write(f, b'a'); open('/dev/null', 'w').write('no'); os.fsync(os.open('.', os.O_RDONLY))", [(0, 1)]),
         (
-            "g = os.open('program.py', 0); os.sendfile(f, g, 2, 5); os.copy_file_range(g, f, 4, 0, 60)",
+            "g = os.open('program.py', 0); os.sendfile(f, g, 2, 5); at = ctypes.pointer(ctypes.c_long(60))\n"
+            "ctypes.CDLL(None).copy_file_range(g, None, f, at, 4, 0)",
             [(0, 5), (60, 4)],
         ),
     ],
