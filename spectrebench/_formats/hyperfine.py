@@ -10,8 +10,8 @@ from spectrebench._model.errors import FormatError
 _WALL_CLOCK = "time_wall_clock"
 _CSV_HEADER = re.compile(
     r"(?i)command\W{1,4}mean\W{1,4}stddev\W{1,4}median|median\W{1,4}stddev\W{1,4}mean\W{1,4}command"
-    rf"|{_WALL_CLOCK}_mean\W{{1,4}}{_WALL_CLOCK}_stddev"
 )
+_CSV_HEADER_OF_2 = re.compile(r"(?i)time[ _]wall[ _]clock[ _]stddev")
 _TITLE = re.compile(r"^[ >]*Benchmark #?\d+: (.*?)(?: \(\d+ runs?\))?$", re.MULTILINE)
 _PRINTED = re.compile(r"(?:Time \((?:mean|abs) [^)]{1,9}\):|Wall Time) +([\d.]+) (\S{1,2}s|s)\b")
 
@@ -20,11 +20,15 @@ def recognises(text: str) -> bool:
     if ("Time (" in text or ("Wall Time" in text and _TITLE.search(text))) and _PRINTED.search(text):
         return True
     is_json = all(key in text for key in ('"results"', '"command"', '"mean"'))
-    return is_json or (("stddev" in text or "STDDEV" in text or "Stddev" in text) and bool(_CSV_HEADER.search(text)))
+    return is_json or (("stddev" in text or "STDDEV" in text or "Stddev" in text) and _is_csv(text))
+
+
+def _is_csv(text: str) -> bool:
+    return bool(_CSV_HEADER.search(text) or _CSV_HEADER_OF_2.search(text))
 
 
 def read(text: str) -> list[Reading]:
-    if _CSV_HEADER.search(text):
+    if _is_csv(text):
         return _read_csv(text)
     return _read_json(text) if '"results"' in text else _read_console(text)
 
@@ -53,7 +57,7 @@ def _read_console(text: str) -> list[Reading]:
 def _read_csv(text: str) -> list[Reading]:
     """It has only each command's mean, which is then one value."""
     found = []
-    prefix = f"{_WALL_CLOCK}_" if _WALL_CLOCK in text.lower() else ""
+    prefix = f"{_WALL_CLOCK}_" if _CSV_HEADER_OF_2.search(text) else ""
     for row in csv_records(text, f"{prefix}stddev"):
         parameters: dict[str, object] = {key: cell for key, cell in row.items() if key.startswith("parameter_")}
         mean = _seconds(row[f"{prefix}mean"], row.get(f"{prefix}unit", "s"))
@@ -74,7 +78,7 @@ def _read_result(result: dict[str, Any]) -> list[Reading]:
     else:
         exit_codes = result.get("exit_codes") or []
         times = [float(time) for time in result.get("times") or [result["mean"]]]
-    if any(code != 0 for code in exit_codes):
+    if any(str(code) != "0" for code in exit_codes):
         raise FormatError(f"{command!r} failed in some runs, so its times are no result. Fix it and run again.")
     notes = [] if all(times) else [f"{command!r} has times of 0 s, which give no ratio. Time it with --shell=none."]
     parameters: dict[str, object] = {f"parameter_{key}": value for key, value in result.get("parameters", {}).items()}

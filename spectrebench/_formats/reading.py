@@ -113,9 +113,9 @@ class Reading:
 def csv_records(text: str, heading: str) -> Iterator[dict[str, str]]:
     """The rows below each header that has `heading`, whatever surrounds them."""
     header: list[str] = []
-    separator = ","
+    separator, spelled = ",", heading.replace("_", "[ _]")
     for line in text.splitlines():
-        if beside_heading := re.search(rf'(?i)(?:^|[,;\t]) *"? *{heading} *"? *(?:[,;\t]|$)', line):
+        if beside_heading := re.search(rf'(?i)(?:^|[,;\t]) *"? *{spelled} *"? *(?:[,;\t]|$)', line):
             separator, header = max(",;\t", key=line.count), []
         try:
             cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]

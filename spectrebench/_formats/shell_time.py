@@ -9,7 +9,7 @@ from spectrebench._model.errors import FormatError
 _SECONDS = r"\d+(?:(?:[hm] ?|:)\d+){0,2}(?:[.,]\d+)?"
 _REAL, _USER, _SYSTEM = (f"(?P<{name}>{_SECONDS})" for name in ("real", "user", "system"))
 _FORMS = [
-    re.compile(pattern, re.MULTILINE)
+    re.compile(pattern, re.MULTILINE | re.IGNORECASE)
     for pattern in (
         # The program's last line may have no end, so `real` need not start one.
         rf"real\s+{_REAL}s?\s*\n[ >]*user\s+{_USER}s?\s*\n[ >]*sys\s+{_SYSTEM}s?[ \t]*$",
@@ -27,9 +27,8 @@ _FAILURE = re.compile(
 
 
 def recognises(text: str) -> bool:
-    return (
-        ("user" in text or "User time" in text) and "sys" in text.lower() and any(form.search(text) for form in _FORMS)
-    )
+    lowered = text.lower()
+    return "user" in lowered and "sys" in lowered and any(form.search(text) for form in _FORMS)
 
 
 def read(text: str) -> list[Reading]:
@@ -46,5 +45,5 @@ def read(text: str) -> list[Reading]:
 
 
 def _seconds(text: str) -> float:
-    parts = re.split("[hm:]", text.replace(",", "."))
+    parts = re.split("[hm:]", text.lower().replace(",", "."))
     return sum(float(part) * 60.0**power for power, part in enumerate(reversed(parts)))

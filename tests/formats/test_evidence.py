@@ -114,3 +114,7 @@ def test_a_typing_slip_is_refused_and_an_unknown_unit_in_a_whole_row_is_kept():
     assert "'743l'" in str(refusal("config,test,value\na,copy (s),741\nb,copy (s),743l\na,move (s),5\n"))
     found = read("Test,Before,After\ncopy (s),1,2\nmake,12 widgets,14 widgets\n", higher_is_better=True)
     assert set(found["unit"]) == {"s", "widgets"}
+
+
+def test_a_unit_may_stand_in_full_width_brackets():
+    assert read("Test,Before,After\nRead\uff08MB/s\uff09,5,4\n")["value"].tolist() == [5e6, 4e6]

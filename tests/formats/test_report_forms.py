@@ -22,7 +22,7 @@ def read(text, **options):
     ("text", "seconds"),
     [
         ("real\t1h 2m 03s\nuser\t0m 2.00s\nsys\t0m 0.30s\n", 3723),
-        ("real\t1m 2.50s\nuser\t0m 2.00s\nsys\t0m 0.30s\n", 62.5),
+        ("Real\t1M 2.50S\nuser\t0m 2.00s\nsys\t0m 0.30s\n", 62.5),
         ("100% donereal 1.25\nuser 1.00\nsys 0.10\n", 1.25),
     ],
 )
@@ -56,6 +56,11 @@ def test_a_go_benchmark_keeps_its_name_whatever_it_prints():
 def test_each_form_of_hyperfine_2_gives_the_time(name):
     found = sb.read(CASES / "hyperfine-2" / name, config="any")
     assert set(found["workload"]) == {"sleep 0.01"} and found["value"].mean() == pytest.approx(0.01135, rel=0.005)
+
+
+def test_the_csv_of_hyperfine_2_may_have_its_columns_reordered_and_retyped():
+    header, row = (",".join(line.split(",")[::-1]) for line in (CASES / "hyperfine-2/out.csv").read_text().splitlines())
+    assert read(f"{header.replace('_', ' ').title()}\n{row}")["value"].tolist() == pytest.approx([0.011349], rel=1e-4)
 
 
 def test_a_failed_run_of_hyperfine_2_is_refused():

@@ -17,7 +17,7 @@ _ALIASES = {
     **dict.fromkeys(("drive", "disk", "ssd", "laufwerk"), "device"),
     **dict.fromkeys(("hostname", "machine"), "host"),
 }
-_BRACKETED = re.compile(r"(.*?) ?[(\[]([^()\[\]]{1,20})[)\]]")
+_BRACKETED = re.compile(r"(.*?) ?[(\[\uff08]([^()\[\]]{1,20})[)\]\uff09]")
 _TRAILING_UNIT = re.compile(r"(.*?)(?:[ _,]+|[ _]in[ _])([^\s_,]+)")
 
 
