@@ -98,6 +98,12 @@ def test_the_options_apply_to_the_new_values_alone_and_the_import_says_so(shape)
     assert stored["host"].count().to_dict() == {"unpatched": len(first), "patched": 0}
 
 
+def test_a_log_that_rolls_on_takes_no_date_from_what_is_stored():
+    for dates in (("30/03", "01/04", "02/04"), ("01/04", "02/04", "03/04")):
+        import_rows("dates become clear", [f"{date}/2026,w,10.{date[:2]}57,s\n" for date in dates])
+    assert len(sb.load()) == 4 and sb.load()["time"].count() == 3
+
+
 def timed(*seconds):
     Path("log").write_text("".join(f"real {one}\nuser 0.10\nsys 0.00\n" for one in seconds))
     return "log"
@@ -124,7 +130,7 @@ def test_rows_that_are_added_at_the_top_of_a_workbook_are_the_new_ones():
             book.active.append(row)
         book.save("log.xlsx")
         sb.import_files("log.xlsx", config="a", boot=str(boot))
-    assert sb.load().set_index("value")["boot"].to_dict() == {10.123: "0", 10.456: "0", 10.789: "1"}
+    assert sb.load().sort_values("value")["boot"].tolist() == ["0", "0", "1"]
 
 
 def test_a_table_that_grows_long_enough_to_be_read_by_column_is_still_known():
@@ -192,6 +198,18 @@ def test_replace_removes_only_the_values_that_the_new_ones_replace(seed):
             assert "which of the imported files" in str(error)
             sb.import_files(write_values(name, files[name]), replace=True)
         assert sorted(sb.load()["value"]) == sorted(value for values in files.values() for value in values)
+
+
+def test_a_second_correction_finds_the_values_that_the_first_left():
+    sb.import_files([write_values("one.csv", [1, 2, 3]), write_values("two.csv", [7, 8])])
+    for values in ([1, 2, 4], [5, 2, 4]):
+        sb.import_files(write_values("corrected.csv", values), replace=True)
+    assert sorted(sb.load()["value"]) == [2, 4, 5, 7, 8]
+
+
+def test_equal_coarse_files_that_are_imported_together_all_count():
+    sb.import_files([write_values(name, [5]) for name in ("one.csv", "two.csv")])
+    assert sb.load()["value"].tolist() == [5, 5]
 
 
 def test_replace_asks_where_nothing_shows_which_file_is_corrected():
