@@ -101,7 +101,7 @@ def test_a_program_that_lives_elsewhere_gets_its_verdict_with_the_share(work, pl
 @pytest.mark.parametrize(
     ("command", "build", "named"),
     [
-        ("sha256sum main.c", "make", r"It ran .*sha256sum.*Run what it made: bench\.$"),
+        ("head -c 50M /dev/zero | sha256sum", "make", r"It ran .*sha256sum.*Run what it made: bench\.$"),
         ("./bench", "make CC=/usr/bin/gcc", r"It ran /\S+/bench.*compiler on PATH or in CC"),
     ],
 )
