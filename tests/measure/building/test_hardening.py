@@ -164,7 +164,7 @@ def test_go_is_rebuilt_and_laid_out_anew():
         path.unlink()
     Path("main.go").write_text(
         "package main\nvar step = func(x int) int { return x + 3 }\n"
-        "func main() { x := 0; for i := 0; i < 3e7; i++ { x = step(x) } }"
+        "func main() { x := 0; for i := 0; i < 15e7; i++ { x = step(x) } }"
     )
     result = sb.cost("./bench", build="go build", seconds=0.1)
     assert result.summary["config"].item() == "spectre-all" and share_in(result) > 70
