@@ -133,3 +133,18 @@ def test_data_js_gives_each_value_its_unit_and_its_commit(tool, unit, value, hig
     first = read(text.replace('"go"', f'"{tool}"').replace("ns/op", unit)).iloc[0]
     assert (first["value"], first["higher_is_better"]) == (pytest.approx(value), higher_is_better)
     assert first["commit"].startswith("0886638c") and str(first["time"]) == "2026-04-01 03:30:00+00:00"
+
+
+def test_wrk_gives_its_path_its_held_rate_its_few_failures_and_a_latency_in_minutes():
+    report = (FIXTURES / "wrk.txt").read_text()
+    plain = read(report).iloc[0]
+    assert (plain["workload"], plain["tool"]) == ("http /", "wrk") and "rate_limited" not in plain["parameters"]
+    changed = report.replace("17004/", "17004/cart").replace("235.93us", "1.50m")
+    Path("output").write_text(f"{changed}  Thread calibration: mean lat.: 1ms\n  Non-2xx or 3xx responses: 3\n")
+    found = sb.read("output", config="any").set_index("metric").loc["latency_mean"]
+    assert (found["workload"], found["value"], json.loads(found["parameters"])["rate_limited"]) == (
+        "http /cart",
+        90,
+        True,
+    )
+    assert "Under 1% of wrk's requests for /cart failed" in found["notes"]
