@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -58,6 +59,7 @@ def test_a_finished_experiment_is_measured_afresh_and_only_the_newest_is_compare
     takes(125)
     assert ratio(sb.experiment(plan()).comparison) == 0.8
     takes(500)
+    time.sleep(1.01 - time.time() % 1)  # a store dates its runs to the second
     assert ratio(sb.experiment(plan(**second)).comparison) == 0.2
     result = sb.compare("results", "old")
     assert ratio(result) == 0.2 and "leaves out 1 older one" in sb.report(result).read_text()
