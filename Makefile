@@ -59,7 +59,7 @@ quick-tests:
 	$(BIN)/pytest -q -n $$(($$(nproc) + 1)) --dist loadgroup -m 'not slow'
 
 slow-test: .venv/with-test
-	$(call packages,$(SUITES) $(BROWSER) $(GUESTS) clang cmake $(if $(shell command -v go),,golang-go) $(WINE) mmdebstrap openssh-client libwrap0 tcsh fish debian-archive-keyring)
+	$(call packages,$(SUITES) $(BROWSER) $(GUESTS) clang cmake $(if $(shell command -v go),,golang-go) $(WINE) mmdebstrap swtpm openssh-client libwrap0 tcsh fish debian-archive-keyring)
 	@$(MAKE) -s -j 2 .cache/wine/ready servers kernel .cache/old-kernel/vmlinuz .cache/new-kernel/vmlinuz .cache/server/disk .cache/sshd .cache/seaweedfs .cache/newest-python
 	$(BIN)/pytest -q -n 3 --dist loadgroup --durations 40 -m slow
 

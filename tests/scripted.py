@@ -122,6 +122,7 @@ class ScriptedServer(ScriptedTarget):
             r"sh -c 'umask 022; printf .*now \+ \d+\)\) ([^\\]+).* > /etc/systemd/system/": self._write_unit,
             r"sh -c 'sha256sum < (.*)'": lambda found: hashlib.sha256(found[1].encode()).hexdigest(),
             r"sh -c 'for name in grub grub2": "grub\n",
+            r"sh -c 'beneath\(\)": "",
             r"sh -c ('set -e\ncd /boot/grub\n.*set next_entry=spectrebench-once\nsync')$": self._add_entry,
             r"sh -c 'set -e\n.*kexec-syscall-auto -u.*unset next_entry.*### END.*mv -f /etc/systemd": self._disarm,
             rf"sh -c 'echo (\w+) > {self.GOVERNOR_FILE}'$": self._set_governor,

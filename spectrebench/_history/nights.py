@@ -16,7 +16,7 @@ from spectrebench._model.arrays import Ints
 from spectrebench._model.errors import InputError, Option
 from spectrebench._model.frames import cells_at, combine, distinct, records
 from spectrebench._model.labels import COMMIT
-from spectrebench._model.own_boots import MARKER, WAY_BACK
+from spectrebench._model.own_boots import OWN_WORD
 from spectrebench._model.words import joined
 from spectrebench._model.workload_names import natural
 from spectrebench._system.state import Facts, StoredState
@@ -24,7 +24,7 @@ from spectrebench._system.state import Facts, StoredState
 # Runs in one boot that follow each other within this time are one night.
 _PAUSE_SECONDS = 6 * 3600
 # These words of a command line change with every kernel, or belong to our own boots.
-_INCIDENTAL = re.compile("|".join([r"(BOOT_IMAGE|initrd)=.*", *map(re.escape, [MARKER, *WAY_BACK])]))
+_INCIDENTAL = re.compile(f"(BOOT_IMAGE|initrd)=.*|{OWN_WORD}")
 
 
 class _Recorded(NamedTuple):

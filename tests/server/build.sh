@@ -10,8 +10,18 @@ root=$(mktemp -d)
 trap 'rm -rf --one-file-system "$root"' EXIT
 chmod 755 "$root"
 
+server="systemd-sysv,dbus,kmod,busybox,openssh-server,kexec-tools,grub2-common,grub-pc-bin,tiny-initramfs,$kernel"
+other_boots=dracut-core,initramfs-tools-core,cryptsetup,tpm2-tools,libtss2-rc0,lvm2,btrfs-progs
+
 # The guest takes its packages from wherever this machine does.
-mmdebstrap --quiet --variant=essential --include="systemd-sysv,dbus,kmod,busybox,openssh-server,kexec-tools,grub2-common,grub-pc-bin,tiny-initramfs,$kernel" \
+mmdebstrap --quiet --variant=essential --include="$server,$other_boots" \
+    --customize-hook='chroot "$1" sh -c '\''
+        release=$(ls /lib/modules)
+        dracut --quiet --no-hostonly --no-compress --drivers "virtio_pci virtio_blk dm_crypt xts" \
+            --modules "base systemd systemd-initrd dracut-systemd kernel-modules rootfs-block crypt tpm2-tss" \
+            --install "$(ls /usr/lib/*/cryptsetup/*systemd-tpm2.so)" /tmp/dracut $release &&
+        printf "MODULES=list\nCOMPRESS=gzip\nCOMPRESSLEVEL=1\n" > /etc/initramfs-tools/conf.d/test &&
+        mkinitramfs -o /tmp/initramfs-tools $release'\'' && mv "$1"/tmp/dracut "$1"/tmp/initramfs-tools .' \
     --setup-hook='rm -f "$1"/etc/apt/sources.list; cp -a /etc/apt/sources.list* /etc/apt/trusted.gpg.d "$1"/etc/apt/' \
     --aptopt="$(apt-config dump Acquire | grep -Ei 'proxy|verify|cainfo' || echo 'Acquire::Retries "3";')" \
     --skip=check/signed-by "$VERSION_CODENAME" "$root"
@@ -41,7 +51,9 @@ chroot "$root" systemctl -q mask getty.target systemd-logind.service timers.targ
     systemd-journal-catalog-update.service systemd-sysusers.service systemd-random-seed.service systemd-binfmt.service \
     dev-hugepages.mount dev-mqueue.mount sys-kernel-debug.mount sys-kernel-tracing.mount kexec-load.service kexec.service \
     modprobe@.service kmod-static-nodes.service sys-fs-fuse-connections.mount sys-kernel-config.mount systemd-update-utmp.service \
-    systemd-update-utmp-runlevel.service systemd-tmpfiles-setup-dev.service systemd-journal-flush.service systemd-pstore.service
+    systemd-update-utmp-runlevel.service systemd-tmpfiles-setup-dev.service systemd-journal-flush.service systemd-pstore.service \
+    systemd-udevd.service systemd-udevd-control.socket systemd-udevd-kernel.socket systemd-udev-trigger.service \
+    lvm2-monitor.service lvm2-lvmpolld.socket dm-event.socket blk-availability.service
 # Only this generator is needed: it reads systemd.wants and systemd.mask from the kernel's command line.
 find "$root/lib/systemd/system-generators" -type f ! -name systemd-debug-generator -delete
 # The tests log in some thousand times. So sshd does not load itself again for each, and the shell is a small one.
@@ -73,5 +85,13 @@ CONFIG
 cp "$root"/boot/vmlinuz-* vmlinuz
 cp "$root"/boot/initrd.img-* initrd
 mkfs.ext4 -qF -d "$root" disk.partial 1G
+# The same server on an encrypted disk, which dracut unlocks. The key is derived cheaply, since emulation is slow.
+cp dracut "$root"/boot/initrd.img-*
+mkfs.ext4 -qF -d "$root" encrypted 800M
+truncate -s +8M encrypted
+mv encrypted "$root"
+printf only-for-tests | chroot "$root" cryptsetup reencrypt -q --encrypt --disable-locks --reduce-device-size 8M \
+    --pbkdf pbkdf2 --pbkdf-force-iterations 1000 --key-size 256 --key-file - /encrypted
+mv "$root/encrypted" .
 mv disk.partial disk
 chown -R "${SUDO_UID:-0}" .

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import table
 
 import spectrebench as sb
-from spectrebench._model.own_boots import MARKER, WAY_BACK
+from spectrebench._model.own_boots import MARKER, way_back
 from spectrebench._store import writing
 from spectrebench._store.location import Store
 from spectrebench._system.catalogue import CATALOGUE
@@ -47,7 +47,7 @@ def test_a_password_of_digits_is_no_setting():
 
 
 def test_every_mitigation_parameter_and_our_own_are_shown():
-    cmdline = " ".join([*(word for entry in CATALOGUE.values() for word in entry.off), *WAY_BACK, MARKER])
+    cmdline = " ".join([*(word for entry in CATALOGUE.values() for word in entry.off), *way_back(600), MARKER])
     assert mask_cmdline(cmdline) == cmdline
 
 

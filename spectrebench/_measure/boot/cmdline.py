@@ -5,10 +5,14 @@ from collections.abc import Iterable, Mapping
 
 from spectrebench._measure.boot.config import Config
 from spectrebench._model.errors import InputError
-from spectrebench._model.own_boots import MARKER, WAY_BACK
+from spectrebench._model.own_boots import MARKER, way_back
 from spectrebench._system.catalogue import CATALOGUE, MITIGATIONS, Mitigation, entries_of
 
-_WAITS_FOR_EVER = re.compile(r"panic=0*|rd\.(shell|emergency)(=.*)?")
+# Each stops a boot before the lease begins, or lifts a limit on such a wait.
+_WAITS_FOR_EVER = re.compile(
+    r"panic=0*|rd\.timeout=(0*|infinity)"
+    r"|(rd\.?shell|rd\.?break|break|rd\.(emergency|rescue|systemd\.unit)|(rd\.)?systemd\.break)(=.*)?"
+)
 _REPLACES_SYSTEMD = re.compile(r"(rd)?init=.*")
 
 
@@ -23,10 +27,11 @@ def require_a_way_back(configs: Mapping[str, Config]) -> None:
                 )
 
 
-def cmdline_for(config: Config, original: str, all_configs: Iterable[Config]) -> str:
+def cmdline_for(config: Config, original: str, all_configs: Iterable[Config], seconds: int) -> str:
     """The kernel command line that boots a config.
 
-    `original` with the config's parameters and our own, which stay ahead of init's arguments.
+    `original` with the config's parameters and our own, which stay ahead of init's arguments. `seconds` is
+    how long the boot may wait for its root file system.
     """
     kernel_part, dashes, init_part = f" {original} ".partition(" -- ")
     in_play = {parameter for other in all_configs for parameter in other.parameters}
@@ -35,8 +40,8 @@ def cmdline_for(config: Config, original: str, all_configs: Iterable[Config]) ->
         for word in kernel_part.split()
         if word not in in_play and not _defeats(word, config) and not _WAITS_FOR_EVER.fullmatch(word)
     ]
-    # The last of two values counts, so the server's own delay after a panic stands.
-    return f"{' '.join([*WAY_BACK, *kept, *config.parameters, MARKER])}{dashes}{init_part}".strip()
+    # The last of two values counts, so the server's own delays stand.
+    return f"{' '.join([*way_back(seconds), *kept, *config.parameters, MARKER])}{dashes}{init_part}".strip()
 
 
 def _speaks_of(word: str, entry: Mitigation) -> bool:

@@ -8,6 +8,8 @@ from spectrebench._measure.boot.server import Images, ServerBoot
 from spectrebench._model.errors import InputError
 from spectrebench._system.state import State
 
+_CANNOT_CLEAR = 'GRUB keeps its one-time choice on {}, where it cannot clear it (method = "kexec" does not need that)'
+
 
 class Grub(ServerBoot):
     name = "grub"
@@ -22,7 +24,15 @@ class Grub(ServerBoot):
     def obstacles(self) -> dict[str, str]:
         folder = f"/boot/{self._grub}"
         pending = f"{self.sudo}{self._grub}-editenv {folder}/grubenv list | grep '^next_entry=.'"
+        probe = f"{self.sudo}{self._grub}-probe {folder}/grubenv -t"
+        # On Btrfs, newer GRUBs keep the choice in a block outside the file system's checksums.
+        has_own_block = (
+            f"{self.sudo}grep -q env_block {folder}/grub.cfg && {self.sudo}grep -q ^env_block= {folder}/grubenv"
+        )
         return {
+            _CANNOT_CLEAR.format("LVM or RAID"): f"{probe} abstraction | grep -Eqw 'lvm|diskfilter'",
+            _CANNOT_CLEAR.format("ZFS"): f"{probe} fs | grep -qx zfs",
+            _CANNOT_CLEAR.format("Btrfs"): f"{probe} fs | grep -qx btrfs && ! {{ {has_own_block}; }}",
             "its grub.cfg does not read custom.cfg": f"! {self.sudo}grep -q custom.cfg {folder}/grub.cfg",
             "its grub.cfg does not honour a one-time choice": f"! {self.sudo}grep -q next_entry {folder}/grub.cfg",
             "its custom.cfg is a link": f"{self.sudo}test -L {folder}/custom.cfg",

@@ -3,7 +3,7 @@
 import math
 import shlex
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -15,6 +15,7 @@ from tenacity import RetryError, Retrying, TryAgain, retry_if_exception_type, st
 
 from spectrebench._measure.boot.cmdline import cmdline_for, require_a_way_back
 from spectrebench._measure.boot.config import Config
+from spectrebench._measure.boot.encryption import why_a_boot_would_wait
 from spectrebench._measure.boot.governors import Governors
 from spectrebench._measure.boot.grub_entry import REMOVE_ENTRY, STILL_CHOSEN
 from spectrebench._measure.boot.lease import TAKE_UNIT_OFF_THE_DISK, UNIT_FILE, Lease
@@ -117,6 +118,7 @@ class ServerBoot(BootMethod):
         if MARKER in (self._original.cmdline or ""):
             self._leave_earlier_experiment()
         self._refuse_unless_once_only()
+        self._refuse_a_prompt_for_a_passphrase()
         self._images = {
             config.kernel: self._find_images(config.kernel) for config in (Config(), *self.request.configs.values())
         }
@@ -164,6 +166,13 @@ class ServerBoot(BootMethod):
         if reasons := self._that_hold(obstacles):
             raise self.cannot_guarantee("; ".join(reasons))
 
+    def _refuse_a_prompt_for_a_passphrase(self) -> None:
+        if reason := why_a_boot_would_wait(self.as_root, self._original.cmdline or ""):
+            raise InputError(
+                f"{self.target.name} is not rebooted, since {reason}. Measure it by hand: run the plan on the server "
+                'with kind = "local", and reboot it yourself when the plan asks.'
+            )
+
     def _that_hold(self, obstacles: dict[str, str]) -> list[str]:
         script = "\n".join(
             f"if {{ {test}; }} >/dev/null 2>&1; then echo {number}; fi"
@@ -204,7 +213,7 @@ class ServerBoot(BootMethod):
     def boot(self, config: Config) -> Iterator[Booted]:
         if not self._is_proven:
             self._prove_with_a_protected_boot()
-        cmdline = cmdline_for(config, self._original.cmdline or "", self.request.configs.values())
+        cmdline = self._cmdline(config, self.request.configs.values())
         state = self._boot_on_lease(self._images[config.boot_entry.kernel], cmdline)
         # A test or its set-up can take any time, so the lease is renewed while they run too.
         with self.target.repeating(f"{self.sudo}sh -c {shlex.quote(self._lease.renewing())}", self._lease.seconds / 5):
@@ -220,6 +229,9 @@ class ServerBoot(BootMethod):
             )
             yield Booted(self.target, labels=labels, facts=facts, confirm=partial(self._confirm, state.boot))
 
+    def _cmdline(self, config: Config, all_configs: Iterable[Config]) -> str:
+        return cmdline_for(config, self._original.cmdline or "", all_configs, math.ceil(self._timeout))
+
     def _confirm(self, boot: str | None) -> None:
         if self.target.output(f"cat {_BOOT_ID}", "Reading the boot id").strip() != boot:
             raise TargetError(
@@ -230,7 +242,7 @@ class ServerBoot(BootMethod):
     def _prove_with_a_protected_boot(self) -> None:
         """Whatever is wrong with our way of booting shows here, while the mitigations are still on."""
         self.request.say(f"{self.request.host}: one protected boot first, to prove that {self.name} is safe to use.")
-        state = self._boot_on_lease(self._images[None], cmdline_for(Config(), self._original.cmdline or "", []))
+        state = self._boot_on_lease(self._images[None], self._cmdline(Config(), []))
         if changes := {name: change for name, change in self._changes(state).items() if name != "cmdline"}:
             raise TargetError(
                 f"With its own parameters, {self.target.name} comes up differently through {self.name}: "
@@ -249,12 +261,13 @@ class ServerBoot(BootMethod):
         self._renew_lease()
         if STILL_CHOSEN in self._disarm() and MARKER in (state.cmdline or ""):
             raise self.cannot_guarantee(
-                "GRUB did not clear its one-time choice, as happens where /boot is on LVM, RAID or ZFS. "
+                "GRUB did not clear its one-time choice. "
                 'Our entry has been removed, and method = "kexec" does not depend on GRUB'
             )
         if MARKER not in (state.cmdline or ""):
             raise TargetError(
-                f"{self.target.name} came up in its default entry, and not in ours. Check its boot loader."
+                f"{self.target.name} came up in its default entry, and not in ours. Either its boot loader ignored "
+                "our entry, or our boot failed and gave up. Its console shows which."
             )
         if not self.target.succeeds(f"systemctl -q is-active {LEASE_UNIT}"):
             raise self.cannot_guarantee(f"it did not start {UNIT_FILE}, which ends a boot that we have lost")

@@ -15,6 +15,8 @@ NO_CONTROLS = {r" (ibrs|stibp|ssbd)\b": ""}
         (True, [], Grub),
         (False, [], Kexec),
         (True, ["custom.cfg"], Kexec),
+        (True, ["-t abstraction"], Kexec),
+        (True, ["grep -qx zfs"], Kexec),
         (False, ["kexec_load_disabled"], Grub),
         (True, ["custom.cfg", "kexec_load_disabled"], Grub),
     ],

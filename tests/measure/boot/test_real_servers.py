@@ -1,7 +1,6 @@
 """Real sshd: guests that really reboot by kexec, and this machine through a pipe."""
 
 import base64
-import itertools
 import os
 import re
 import shlex
@@ -14,67 +13,33 @@ from pathlib import Path
 
 import pytest
 import tomli_w
-from support import ROOT, command_line, commands, free_port, processes_in, started, stored, wait_for
+from server_guests import CLIENT, QUICK_START, SERVER, answers, guest, plan, write_ssh_config
+from support import ROOT, command_line, commands, free_port, processes_in, stored, wait_for
 
 import spectrebench as sb
+from spectrebench._measure.boot.grub import Grub
+from spectrebench._measure.boot.method import BootRequest
+from spectrebench._measure.boot.server import ServerKeys
 from spectrebench._targets.ssh import SshTarget
 
 pytestmark = pytest.mark.slow
-SERVER = ROOT / ".cache" / "server"
-CLIENT = f"""
-IdentityFile {SERVER}/key
-IdentitiesOnly yes
-StrictHostKeyChecking yes
-HostKeyAlias server
-KexAlgorithms ecdh-sha2-nistp256
-"""
 rebooting = pytest.mark.xdist_group("rebooting")
-
-
-def answers(target):
-    try:
-        return target.succeeds("systemctl is-system-running | grep -Eq 'running|degraded'")
-    except sb.SpectrebenchError:
-        return False
 
 
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory):
     """Two guests, whose default boot is QEMU's own. The host `gone` never answers."""
-    config = tmp_path_factory.mktemp("fleet") / "config"
     ports = {name: free_port() for name in ("one", "two", "gone")}
-    hosts = "".join(f"Host {name}\nPort {port}\n" for name, port in ports.items())
-    config.write_text(f"{CLIENT}UserKnownHostsFile {SERVER}/known_hosts\nHostName 127.0.0.1\nUser root\n{hosts}")
+    config = write_ssh_config(tmp_path_factory.mktemp("fleet") / "config", ports)
     with ExitStack() as stack:
         for name in ("one", "two"):
-            options = {
-                "-cpu": "Haswell",
-                "-m": "512M",
-                "-kernel": SERVER / "vmlinuz",
-                "-initrd": SERVER / "initrd",
-                "-append": "root=/dev/vda rw console=ttyS0 quiet norandmaps cryptomgr.notests no_timer_check",
-                "-drive": f"file={SERVER}/disk,format=raw,if=none,id=root,snapshot=on",
-                "-device": "virtio-blk-pci,drive=root,serial=test",
-                "-nic": f"user,id=link,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{ports[name]}-:22",
-                "-serial": f"file:{config.parent}/{name}.log",
-                "-monitor": f"unix:{config.parent}/{name}.monitor,server,nowait",
-                "-display": "none",
-            }
-            words = [word for pair in options.items() for word in pair]
-            stack.enter_context(started("qemu-system-x86_64", "-nodefaults", *words, stderr=subprocess.DEVNULL))
+            files = config.parent / name
+            stack.enter_context(
+                guest(ports[name], serial=f"file:{files}.log", monitor=f"unix:{files}.monitor,server,nowait")
+            )
         targets = {name: SshTarget(name, config) for name in ("one", "two")}
         wait_for(lambda: all(map(answers, targets.values())), 600, pause=5)
         yield config, targets
-
-
-def plan(config, hosts, unpatched="mitigations=off", command="head -c 1M /dev/zero > file"):
-    return {
-        "suites": [commands(write=command)],
-        "baseline": "unpatched",
-        "blocks": 1,
-        "target": {"kind": "ssh", "hosts": hosts, "ssh_config": str(config)},
-        "configs": {"unpatched": {"cmdline": unpatched}, "patched": {}},
-    }
 
 
 def assert_rebooted_and_back(target, before):
@@ -98,6 +63,22 @@ def test_a_fleet_finishes_in_spite_of_a_lost_host_and_is_left_as_found(fleet):
     assert (frame["cmdline"].str.count("spectrebench.once") == 1).all()
     assert sb.compare(frame, "unpatched").summary["host"].tolist() == ["one", "two"]
     assert sb.compare(frame, "unpatched", by="cpu").summary["basis"].tolist() == ["hosts"]
+
+
+@rebooting
+def test_an_inventory_reads_three_guests_while_a_fourth_is_down(fleet, monkeypatch, cli):
+    config, targets = fleet
+    port = free_port()
+    Path("config").write_text(f"{config.read_text()}Host three\nPort {port}\n")
+    Path("ssh").write_text(f'#!/bin/sh\nexec {shutil.which("ssh")} -F {Path.cwd()}/config "$@"\n')
+    Path("ssh").chmod(0o755)
+    monkeypatch.setenv("PATH", str(Path.cwd()), prepend=":")
+    with guest(port, append=f"root=/dev/vda {QUICK_START} nopti"):
+        wait_for(lambda: answers(SshTarget("three")), 600, pause=3)
+        before = targets["one"].probe()
+        shown = cli("inventory", "--ssh", "one,gone,two,three", "--protect", "user_kernel", "--fail-on", "exposed")
+    assert shown.code == 1 and targets["one"].probe() == before
+    assert re.search(r"(?s)on 1 host: three\n  meltdown: Take nopti off.*2 hosts: one, two\n.*gone: Cannot", shown.out)
 
 
 def unpatched_first(content):
@@ -159,6 +140,37 @@ def test_it_refuses_where_a_reboot_would_keep_the_parameters(fleet):
         sb.experiment(plan(config, ["one"]), reboot="one")
     targets["one"].output("echo LOAD_KEXEC=false > /etc/default/kexec", "echo")
     assert targets["one"].probe().boot == before.boot
+
+
+ON_LVM = (
+    "pvcreate $disk; vgcreate boot $disk; lvcreate -Zn -l 100%FREE -n grub boot; vgmknodes; disk=/dev/mapper/boot-grub"
+)
+
+
+@rebooting
+@pytest.mark.parametrize(
+    ("place", "making"), [("LVM or RAID", f"{ON_LVM}; mkfs.ext2 -q $disk"), ("Btrfs", "mkfs.btrfs -qM $disk")]
+)
+def test_a_grub_that_could_not_clear_its_choice_is_found_out_before_any_reboot(fleet, place, making):
+    config, targets = fleet
+    server, content = targets["one"], plan(config, ["one"])
+    boot = server.probe().boot
+    content["target"]["method"] = "grub"
+    server.output(
+        f"set -e; modprobe -a loop dm_mod; truncate -s 32M /run/boot; disk=$(losetup -f --show /run/boot); {making}\n"
+        "mount $disk /mnt; cp /boot/grub/grub.cfg /boot/grub/grubenv /mnt; umount /mnt; mount $disk /boot/grub",
+        "Moving GRUB's files",
+    )
+    with server.cleaning_up("umount /boot/grub; vgchange -an; losetup -D; rm /run/boot"):
+        with pytest.raises(
+            sb.SpectrebenchError, match=f'choice on {place}, where it cannot clear it .method = "kexec"'
+        ):
+            sb.experiment(content, reboot="one")
+        grub = Grub(BootRequest(ServerKeys(ssh_config=config), "one", {}, Path(), print, "me"))
+        assert not grub.is_available()
+        server.output("cd /boot/grub; echo '# env_block' >> grub.cfg; grub-editenv grubenv set env_block=512+1", "set")
+        assert grub.is_available() == (place == "Btrfs")
+    assert server.probe().boot == boot
 
 
 def set_link(config, name, position):
@@ -324,17 +336,9 @@ def test_any_login_shell_and_a_users_ssh_settings_leave_commands_whole(piped_ssh
 @contextmanager
 def grub_guest(port):
     """A guest that boots through GRUB from the file `disk`. Leaving the block cuts its power."""
-    options = {
-        "-cpu": "Haswell",
-        "-m": "512M",
-        "-kernel": SERVER / "grub.img",
-        "-drive": "file=disk,format=raw,if=none,id=root",
-        "-device": "virtio-blk-pci,drive=root,serial=test",
-        "-nic": f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22",
-        "-serial": "file:console.log",
-        "-display": "none",
-    }
-    with started("qemu-system-x86_64", "-nodefaults", *itertools.chain(*options.items()), stderr=subprocess.DEVNULL):
+    with guest(
+        port, kernel=SERVER / "grub.img", initrd=None, append=None, drive="file=disk,format=raw,if=none,id=root"
+    ):
         target = SshTarget("server", Path("config").absolute())
         wait_for(lambda: answers(target), 600, pause=3)
         yield target
@@ -343,9 +347,7 @@ def grub_guest(port):
 def test_grub_boots_once_only_through_a_password_a_power_cut_and_an_entry_that_fails():
     subprocess.run(["cp", "--sparse=always", SERVER / "disk", "disk"], check=True)
     port = free_port()
-    Path("config").write_text(
-        f"{CLIENT}UserKnownHostsFile {SERVER}/known_hosts\nHostName 127.0.0.1\nUser root\nPort {port}\n"
-    )
+    write_ssh_config("config", {"server": port})
     stalls_once = "[ -e /var/tmp/stalled ] || { touch /var/tmp/stalled; sync; sleep 900; }"
     content = plan(Path("config").absolute(), ["server"], command=stalls_once)
     content["target"]["method"] = "grub"
@@ -364,7 +366,7 @@ def test_grub_boots_once_only_through_a_password_a_power_cut_and_an_entry_that_f
         with pytest.raises(sb.SpectrebenchError, match="came up in its default entry"):
             sb.experiment("plan.toml", reboot="server")
         target.output("rm /usr/local/bin/grub-mkrelpath", "rm")
-        # As on LVM, where GRUB reads its one-time choice and cannot clear it.
+        # GRUB then reads its one-time choice and does not clear it, for a reason that no check foresees.
         target.output("sed -i /save_env/d /boot/grub/grub.cfg", "sed")
         with pytest.raises(sb.SpectrebenchError, match="did not clear its one-time choice"):
             sb.experiment("plan.toml", reboot="server")
