@@ -123,6 +123,14 @@ def lines(properties: dict[str, str], vendor: str | None) -> Vulnerabilities:
     return Vulnerabilities((name, Vulnerability.from_text(line)) for name, line in texts.items() if line)
 
 
+def under_smt(reported: Vulnerabilities) -> Vulnerabilities:
+    """Windows calls these mitigated with SMT on too, though clearing the buffers does nothing against a sibling."""
+    shared = [name for name in ("mds", "mmio_stale_data") if reported[name].status == "mitigated"]
+    return Vulnerabilities(
+        reported | {name: Vulnerability.from_text(f"{reported[name].text}; SMT vulnerable") for name in shared}
+    )
+
+
 def _flag(properties: dict[str, str], key: str) -> bool | None:
     match = re.match("true|false", properties.get(key, "").lower())
     return match[0] == "true" if match else None

@@ -14,6 +14,7 @@ DETACHED = 0x208 if IS_WINDOWS else 0
 _BOOT_ID = 0x7FFE02C4  # in KUSER_SHARED_DATA, which every process can read
 _REMOTE_DRIVE, _QUERY_STORAGE_PROPERTY = 4, 0x2D1400
 _EXTENDED_LIMITS, _KILL_ON_CLOSE = 9, 0x2000
+_EACH_CORE, _CORE_HAS_SMT = 0, 0x1  # RelationProcessorCore and LTP_PC_SMT
 
 
 def _library(name: str) -> Any:
@@ -47,6 +48,25 @@ def registry_value(key: str, name: str) -> Any:
         except FileNotFoundError:
             pass
     return None
+
+
+def has_sibling_threads() -> bool | None:
+    """Whether any core runs several threads. None where Windows does not say."""
+    describe, length = _library("kernel32").GetLogicalProcessorInformationEx, ctypes.c_ulong()
+    describe(_EACH_CORE, None, ctypes.byref(length))
+    answer = ctypes.create_string_buffer(length.value)
+    return any_core_has_siblings(answer.raw) if describe(_EACH_CORE, answer, ctypes.byref(length)) else None
+
+
+def any_core_has_siblings(records: bytes) -> bool:
+    """Each SYSTEM_LOGICAL_PROCESSOR_INFORMATION_EX begins with its kind, its size and the core's flags."""
+    start = 0
+    while start < len(records):
+        _, size, flags = struct.unpack_from("<IIB", records, start)
+        if flags & _CORE_HAS_SMT:
+            return True
+        start += size
+    return False
 
 
 def boot_count() -> int:

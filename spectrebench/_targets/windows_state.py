@@ -25,6 +25,11 @@ _SPECULATION_CONTROL, _KERNEL_VA_SHADOW = 201, 196
 
 
 def read() -> State:
+    state = _as_windows_reports_it()
+    return replace(state, vulnerabilities=windows.under_smt(state.vulnerabilities)) if state.smt else state
+
+
+def _as_windows_reports_it() -> State:
     own = _own_reading()
     if not SAVED.is_file():
         warn(
@@ -63,6 +68,7 @@ def _own_reading() -> State:
         kernel=f"Windows {'.'.join(str(part) for part in build if part is not None)}",
         host=host,
         boot=hashlib.sha256(boot.encode()).hexdigest()[:32] if count else None,
+        smt=win32.has_sibling_threads(),
         emulated=win32.is_wine(),
         firmware=win32.registry_value(r"HARDWARE\DESCRIPTION\System\BIOS", "BIOSVersion"),
         registry={name: value for name, value in values.items() if value is not None},

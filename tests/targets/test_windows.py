@@ -45,6 +45,7 @@ def windows(monkeypatch):
         "is_wine": lambda: False,
         "system_information": information,
         "registry_value": lambda _, name: machine.registry.get(name),
+        "has_sibling_threads": lambda: False,
         "boot_count": lambda: machine.boots,
         "seconds_since_boot": lambda: 100,
         "cpu_ticks": lambda: (0, 0),
@@ -150,3 +151,20 @@ def test_only_an_abandoned_folder_of_ours_is_swept(windows):
 def test_a_drive_is_named_by_its_model_and_serial():
     descriptor = struct.pack("<12x4I12x", 0, 40, 0, 58) + b"Samsung SSD 980  \0 S64ANS0T123456\0"
     assert (drive_name(descriptor), drive_name(b"")) == ("Samsung SSD 980 S64ANS0T123456", "")
+
+
+@pytest.mark.filterwarnings("ignore::spectrebench.SpectrebenchWarning")
+@pytest.mark.parametrize(("smt", "status"), [(True, "partial"), (False, "mitigated"), (None, "mitigated")])
+def test_with_smt_on_mds_is_only_partly_mitigated(windows, monkeypatch, smt, status):
+    monkeypatch.setattr(win32, "system_information", lambda kind, _: struct.pack("<I", 0x6000019 * (kind == 201)))
+    monkeypatch.setattr(win32, "has_sibling_threads", lambda: smt)
+    state = sb.probe()
+    assert (state.smt, state.vulnerabilities["mds"].status) == (smt, status)
+    assert state.vulnerabilities["spectre_v2"].status == "mitigated"
+    pasted = sb.probe("MDSHardwareVulnerable : True\nMDSWindowsSupportEnabled : True")
+    assert (pasted.smt, pasted.vulnerabilities["mds"].status) == (None, "mitigated")
+
+
+def test_one_core_with_two_threads_among_others_is_smt():
+    lone, shared = (struct.pack("<IIB39x", 0, 48, flags) for flags in (0, 1))
+    assert win32.any_core_has_siblings(lone + lone + shared) and not win32.any_core_has_siblings(lone + lone)

@@ -55,6 +55,7 @@ def test_a_run_has_the_names_that_it_has_on_linux():
     assert (
         set(frame["engine"]) == {"windowsaio"} and frame["emulated"].all() and "cpu_per_op" not in set(frame["metric"])
     )
+    assert frame["switches"].str.contains(f'"smt": "{"on" if sb.probe().smt else "off"}"').all()
     assert frame["kernel"].str.startswith("Windows").all() and not list(Path().glob("spectrebench-*"))
     assert "cpu_per_op" not in set(sb.read(next(Path("results/_raw").glob("*/*.json")), config="a")["metric"])
 
