@@ -16,6 +16,8 @@ from ._measure.running import run as run
 from ._measure.tracing.record import record as record
 from ._model.errors import SpectrebenchError as SpectrebenchError
 from ._model.errors import SpectrebenchWarning as SpectrebenchWarning
+from ._recommend.inventory.inventory import Inventory as Inventory
+from ._recommend.inventory.inventory import inventory as inventory
 from ._recommend.recommendation import Recommendation as Recommendation
 from ._recommend.recommendation import recommend as recommend
 from ._store.runs import list_runs as list_runs

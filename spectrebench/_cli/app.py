@@ -38,6 +38,7 @@ def make_app() -> typer.Typer:
     app.command("report")(analysing.report)
     app.command("history")(history.history)
     app.command("recommend")(recommend.recommend)
+    app.command("inventory")(recommend.inventory)
     app.command("notebooks")(analysing.notebooks)
     return app
 

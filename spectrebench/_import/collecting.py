@@ -9,13 +9,14 @@ from spectrebench._formats.reading import Content
 from spectrebench._import.auto_layout import AUTO, AUTO_BOOTS
 from spectrebench._import.config_naming import by_their_paths, require_configs
 from spectrebench._import.file_reading import options_for, read_all
-from spectrebench._import.finding import Candidate, Paths, find_files
+from spectrebench._import.finding import Candidate, find_files
 from spectrebench._import.labelling import FileLabels, as_runs, labelled, rows_of_each_run
 from spectrebench._import.layout import Layout
 from spectrebench._import.sources import Source
 from spectrebench._model.arrays import Ints
 from spectrebench._model.directions import refuse_contrary_flag
 from spectrebench._model.errors import FormatError, InputError, Option
+from spectrebench._model.files import Paths
 
 
 @dataclass(frozen=True, eq=False)

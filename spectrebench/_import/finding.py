@@ -1,19 +1,15 @@
 """The files to import, each with what its path says about it."""
 
-import glob
 import itertools
 import os
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from spectrebench._formats.tables import vocabulary
 from spectrebench._import.layout import Layout
 from spectrebench._model.errors import InputError
-from spectrebench._model.files import PathLike, local_path
-
-Paths = PathLike | Iterable[PathLike]
+from spectrebench._model.files import Paths, each_of, expanded, local_path
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 # These can quote a tool's output, or grep for it, without being any.
@@ -78,22 +74,12 @@ class FoundFiles:
 
 def find_files(paths: Paths, layout: Layout | None) -> FoundFiles:
     found = FoundFiles([], {})
-    given = [paths] if isinstance(paths, str) or not isinstance(paths, Iterable) else paths
-    for path in (path for one in given for path in _expanded(local_path(one))):
+    for path in (path for one in each_of(paths) for path in expanded(local_path(one))):
         if os.path.isdir(path):  # noqa: PTH112 (which raises for a long name)
             _add_folder(path, layout, found)
         else:
             found.candidates.append(Candidate(path, from_path=_match_own_path(path, layout) if layout else {}))
     return found
-
-
-def _expanded(path: Path) -> list[Path]:
-    """Neither Python nor a shell of Windows expands * and ?. Brackets are common in names, and stay as they are."""
-    if os.path.lexists(path) or not re.search(r"[*?]", str(path)):
-        return [path]
-    if not (matches := glob.glob(str(path).replace("[", "[[]"), recursive=True)):  # noqa: PTH207
-        raise InputError(f"No file matches {path}. Check the path.")
-    return sorted(map(Path, matches))
 
 
 def _match_own_path(path: Path, layout: Layout) -> dict[str, str]:

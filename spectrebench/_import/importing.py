@@ -11,12 +11,11 @@ from spectrebench._import import account, admitting, saving
 from spectrebench._import.auto_layout import AUTO
 from spectrebench._import.collecting import Collection, collect
 from spectrebench._import.config_naming import UnnamedConfigsError
-from spectrebench._import.finding import Paths
 from spectrebench._import.growth import past_of
 from spectrebench._import.labelling import FileLabels
 from spectrebench._import.sources import KeptSources
 from spectrebench._model.errors import warn
-from spectrebench._model.files import PathLike
+from spectrebench._model.files import PathLike, Paths
 from spectrebench._model.frames import to_frame
 from spectrebench._store.location import Store
 from spectrebench._store.reading import COMPACT_SCHEMA, with_plain_text

@@ -1,18 +1,20 @@
 """Reading the files that users bring, and writing the ones that they ask for."""
 
+import glob
 import os
 import re
 import secrets
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from spectrebench._model.errors import InputError
 
 PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike]
 #: It stands near the start of each report and chart that we write.
 OUTPUT_SIGNATURE = "Made by spectrebench"
 MAX_FILE_BYTES = 256 * 2**20
@@ -46,6 +48,20 @@ def decode(data: bytes) -> str:
 def local_path(path: PathLike) -> Path:
     """`path` with a leading `~` expanded. Unlike pathlib, this lets `~$book.xlsx` be a file's name."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def each_of(paths: Paths) -> list[PathLike]:
+    """One path or several, as a list."""
+    return [paths] if isinstance(paths, str) or not isinstance(paths, Iterable) else list(paths)
+
+
+def expanded(path: Path) -> list[Path]:
+    """Neither Python nor a shell of Windows expands * and ?. Brackets are common in names, and stay as they are."""
+    if os.path.lexists(path) or not re.search(r"[*?]", str(path)):
+        return [path]
+    if not (matches := glob.glob(str(path).replace("[", "[[]"), recursive=True)):  # noqa: PTH207
+        raise InputError(f"No file matches {path}. Check the path.")
+    return sorted(map(Path, matches))
 
 
 def is_our_own_output(status: os.stat_result) -> bool:

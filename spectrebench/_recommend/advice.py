@@ -1,8 +1,9 @@
 """Which mitigations may go, with what each was measured to cost."""
 
-from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
+
+import pandas as pd
 
 from spectrebench._compare.causes.attribution import Effect
 from spectrebench._compare.causes.design import find_design
@@ -10,18 +11,17 @@ from spectrebench._compare.causes.effects import Effects, find_effects
 from spectrebench._compare.causes.shares import total_costs
 from spectrebench._compare.judging.results import Analysis, Result
 from spectrebench._compare.sorting.groups import Group
-from spectrebench._compare.sorting.machine import recorded_states
+from spectrebench._compare.sorting.machine import latest_states, recorded_states
 from spectrebench._model.errors import InputError, Option
 from spectrebench._model.verdicts import Verdict
+from spectrebench._recommend.demand import Demand
+from spectrebench._recommend.gaps import Assessment, assess
 from spectrebench._recommend.protection import decisions as deciding
-from spectrebench._recommend.protection import remedies
 from spectrebench._recommend.protection.decisions import Decision
-from spectrebench._recommend.protection.exposure import Exposure, exposures, with_implied
-from spectrebench._recommend.protection.machine import Protection, protection_of
 from spectrebench._stats.inference import Finding
 from spectrebench._stats.panel import known
 from spectrebench._system import catalogue
-from spectrebench._system.catalogue import MITIGATIONS, Mitigation, Variant, Vector
+from spectrebench._system.catalogue import MITIGATIONS, Mitigation, Variant
 from spectrebench._system.couplings import switches
 from spectrebench._system.state import State
 
@@ -48,21 +48,8 @@ class Cost:
 
 
 @dataclass(frozen=True)
-class Gap:
-    """An exposure of a protected vector, with the words of the command line that caused it."""
-
-    exposure: Exposure
-    causes: list[str]
-
-
-@dataclass(frozen=True)
 class ProtectionAdvice:
-    protection: Protection
-    #: The vectors that were asked for, and those together with the ones that they need.
-    asked: frozenset[Vector]
-    protect: frozenset[Vector]
-    lacking: list[Gap]
-    unknown: list[Gap]
+    assessment: Assessment
     decisions: list[Decision]
     #: Sysfs files that report a mitigation which the catalogue lacks. It is kept.
     uncatalogued: list[str]
@@ -80,14 +67,14 @@ class ProtectionAdvice:
     measured_elsewhere: bool
 
 
-def most_protected_state(analysis: Analysis) -> State | None:
-    """Among the recorded states, the one with most mitigations running."""
-    states = [state for group in analysis.groups for state in recorded_states(group).values()]
+def most_protected_state(measurements: pd.DataFrame) -> State | None:
+    """Of each config's last recorded state, the one with most mitigations running. Of several, the latest."""
+    states = latest_states(measurements)
     if len({state.cpu.model for state in states}) > 1:
         raise InputError(
             "These measurements are from several kinds of CPU. Choose one host, or pass ", Option("system"), "."
         )
-    return max(states, key=lambda state: len(_running(state)), default=None)
+    return max(reversed(states), key=lambda state: len(_running(state)), default=None)
 
 
 def _running(state: State) -> set[str]:
@@ -98,19 +85,13 @@ def _running_under_each_config(group: Group) -> dict[str, set[str]]:
     return {config: _running(state) for config, state in recorded_states(group).items()}
 
 
-def advise_on(state: State, asked: Collection[Vector], analysis: Analysis | None) -> ProtectionAdvice:
-    if catalogue.is_windows(state):
-        raise InputError("This is the state of a Windows machine. The advice is about Linux's boot parameters only.")
-    if not state.vulnerabilities:
-        raise InputError(
-            "This state lists no vulnerabilities, so nothing is known of its mitigations. If it is whole, "
-            "the kernel is too old to have any: update it first."
-        )
+def advise_on(state: State, demand: Demand, analysis: Analysis | None) -> ProtectionAdvice:
+    assessment = assess(state, demand)
     groups = [group for group in analysis.groups if _is_same_cpu(group, state)] if analysis else []
     effects = _effects(analysis) if analysis and groups else None
     group = _costliest(analysis, effects, groups) if analysis else None
     costs = _costs(effects, group, state) if effects and group else {}
-    protection, protect = protection_of(state), with_implied(asked)
+    protection, protect = assessment.protection, demand.vectors
     decisions = deciding.decide(
         protection,
         protect,
@@ -118,16 +99,10 @@ def advise_on(state: State, asked: Collection[Vector], analysis: Analysis | None
         costly=[name for name, cost in costs.items() if cost.is_shown and cost.mitigations == [name]],
     )
     dropped = {decision.mitigation.name for decision in decisions if decision.parameters}
-    gaps = [Gap(exposure, remedies.causes(exposure, protection)) for exposure in exposures(protection, protect)]
-    lacking = [gap for gap in gaps if gap.exposure.is_certain]
     return ProtectionAdvice(
-        protection=protection,
-        asked=frozenset(asked),
-        protect=protect,
-        lacking=lacking,
-        unknown=_doubts(gaps, lacking),
+        assessment=assessment,
         decisions=decisions,
-        uncatalogued=catalogue.unknown_mitigations(state),
+        uncatalogued=[name for name in catalogue.unknown_mitigations(state) if name not in protection.modes],
         costs=costs,
         parameters=[*deciding.parameters_for_threads(protection, protect), *deciding.parameters_of(decisions)],
         overruling=deciding.overruling_words(protection, decisions),
@@ -136,16 +111,6 @@ def advise_on(state: State, asked: Collection[Vector], analysis: Analysis | None
         group=group,
         measured_elsewhere=bool(analysis) and not groups,
     )
-
-
-def _doubts(gaps: list[Gap], lacking: list[Gap]) -> list[Gap]:
-    """The uncertain gaps, without those that repeat a lack or an earlier doubt."""
-    doubts: list[Gap] = []
-    for gap in gaps:
-        said = (other.exposure for other in (*lacking, *doubts) if other.exposure.subject == gap.exposure.subject)
-        if not any(gap.exposure.vectors <= exposure.vectors for exposure in said):
-            doubts.append(gap)
-    return doubts
 
 
 def _is_same_cpu(group: Group, state: State) -> bool:

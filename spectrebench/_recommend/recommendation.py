@@ -11,11 +11,12 @@ from spectrebench._measure.boot.config import Config
 from spectrebench._measure.designs import PlanOutline
 from spectrebench._measure.plan_text import plan_text
 from spectrebench._measure.workloads.suites import built_in
-from spectrebench._model.errors import InputError, SpectrebenchError
+from spectrebench._model.errors import SpectrebenchError
 from spectrebench._model.files import PathLike
 from spectrebench._model.text_table import printable
-from spectrebench._recommend import exposure_words, words
+from spectrebench._recommend import exposure_table, exposure_words, words
 from spectrebench._recommend.advice import ProtectionAdvice, advise_on, most_protected_state
+from spectrebench._recommend.demand import demand_of, require_known_gate
 from spectrebench._system.state import State
 from spectrebench._targets.probing import probe, state_of
 
@@ -34,6 +35,8 @@ class Recommendation:
         Each protection that is needed, and that the machine lacks.
     unknown : list of str
         Each protection that is needed, and of which the state does not tell.
+    exposures : pandas.DataFrame
+        A row for each flaw, as in the table of `inventory`.
     gain : tuple of float or None
         The ratio of performance to expect from `cmdline`, and its interval's ends. None where it was not measured.
     plan : str
@@ -49,8 +52,10 @@ class Recommendation:
         self._advice = _advice
         self.cmdline: str = " ".join(_advice.parameters)
         self.table: pd.DataFrame = words.frame(_advice)
-        self.missing: list[str] = [exposure_words.sentence(gap, _advice) for gap in _advice.lacking]
-        self.unknown: list[str] = [exposure_words.sentence(gap, _advice) for gap in _advice.unknown]
+        found = _advice.assessment
+        self.missing: list[str] = [exposure_words.sentence(gap, found) for gap in found.lacking]
+        self.unknown: list[str] = [exposure_words.sentence(gap, found) for gap in found.unknown]
+        self.exposures: pd.DataFrame = exposure_table.frame(exposure_table.rows_of(found, found.protection.state.host))
         gain = _advice.gain
         self.gain: tuple[float, float, float] | None = (gain.ratio, gain.ci_low, gain.ci_high) if gain else None
         self.plan: str = _confirming_plan(_advice)
@@ -61,7 +66,7 @@ class Recommendation:
         Returns
         -------
         str
-            One object with `missing`, `unknown`, `protect`, `mitigations`, `cmdline`, `gain` and `plan`.
+            One object with `missing`, `unknown`, `exposures`, `protect`, `mitigations`, `cmdline`, `gain` and `plan`.
 
         Examples
         --------
@@ -77,7 +82,8 @@ class Recommendation:
             {
                 "missing": self.missing,
                 "unknown": self.unknown,
-                "protect": sorted(self._advice.protect),
+                "exposures": self.exposures,
+                "protect": self._advice.assessment.demand.words,
                 "mitigations": self.table,
                 "cmdline": self.cmdline,
                 "gain": gain,
@@ -123,7 +129,8 @@ def recommend(
         An experiment on this machine, best a screening. Without it, the advice rests on `protect` alone.
     protect : str or list of str
         The attack vectors that must stay protected: user_kernel, user_user, guest_host, guest_guest and
-        cross_thread. Or "none". user_user implies user_kernel, and guest_guest implies guest_host.
+        cross_thread. Or "none". user_user implies user_kernel, and guest_guest implies guest_host. Add
+        no_cross_thread where untrusted code never shares a core with secrets, or where you accept that risk.
     system : path or State, optional
         The machine's state, as anything that `probe` reads. By default the one that `result` recorded, or else
         this machine's.
@@ -141,12 +148,11 @@ def recommend(
     >>> advice.table[["mitigation", "decision", "cost"]].to_numpy().tolist()
     [['pti', 'keep', 'not measured']]
     """
-    if fail_on not in (None, "exposed"):
-        raise InputError(f'fail_on is {fail_on!r}. It can only be "exposed".')
-    vectors = words.vectors(protect)
+    require_known_gate(fail_on)
+    demand = demand_of(protect)
     analysis = analysis_of(result) if result is not None else None
-    state = state_of(system) or (most_protected_state(analysis) if analysis else None) or probe()
-    advice = Recommendation(advise_on(state, vectors, analysis))
+    state = state_of(system) or (most_protected_state(analysis.frame) if analysis else None) or probe()
+    advice = Recommendation(advise_on(state, demand, analysis))
     if fail_on and (advice.missing or advice.unknown):
         raise SpectrebenchError(
             " ".join(["This machine is not shown to be protected.", *advice.missing, *advice.unknown])

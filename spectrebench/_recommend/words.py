@@ -2,44 +2,22 @@
 
 import html
 import textwrap
-from collections.abc import Iterable
 
 import pandas as pd
 
 from spectrebench._compare.sorting.groups import Group
 from spectrebench._compare.view import phrases
 from spectrebench._model.devices import short_names, shortened
-from spectrebench._model.errors import InputError, Option, Part
 from spectrebench._model.text_table import TextTable, notebook_html
 from spectrebench._model.units import show_change
-from spectrebench._model.words import as_list, joined, listing
+from spectrebench._model.words import joined, listing
 from spectrebench._recommend import exposure_words
-from spectrebench._recommend.advice import Cost, Gap, ProtectionAdvice
+from spectrebench._recommend.advice import Cost, ProtectionAdvice
+from spectrebench._recommend.gaps import Assessment, Gap
 from spectrebench._recommend.protection.decisions import Decision
 from spectrebench._system.catalogue import Vector
 
 _LACKS, _UNKNOWN = "This machine LACKS protection that you need:", "This is UNKNOWN, so do not take it for safe:"
-_VECTORS = """ which attacks this machine must withstand. There is no default, since only you know who runs
-code on it.
-
-  user_kernel   A program reads the kernel's memory. Needed wherever anyone's untrusted code runs.
-  user_user     A program reads another program's memory. Needed there too, and implies user_kernel.
-  guest_host    A virtual machine reads its host's memory. Needed wherever untrusted guests run.
-  guest_guest   A virtual machine reads another one's memory. Needed there too, and implies guest_host.
-  cross_thread  Code reads what its sibling thread on the same core is doing. This can turn SMT off.
-  none          All code on this machine is trusted, and may read everything on it.
-"""
-_USUAL_CHOICES = {
-    "A laptop, whose browser runs strangers' scripts:": "user_kernel,user_user",
-    "A host of other people's virtual machines:": "guest_host,guest_guest,cross_thread",
-    "Containers, CI jobs or logins for several tenants:": "user_kernel,user_user,cross_thread",
-    "A single-tenant database that runs no foreign code:": "none",
-}
-_RISK_OF_NONE = (
-    "With none, an intruder who gets to run any code can also read the kernel's memory. "
-    "If that matters, keep user_kernel."
-)
-
 _NOT_MEASURED = "not measured"
 _COLUMNS = (
     "mitigation",
@@ -57,28 +35,9 @@ _COLUMNS = (
     "source",
 )
 _ONLY_WHO_ASKS = "It is opt-in: among programs, it covers only those that ask for it, by prctl or seccomp."
+SIBLINGS_LEFT_OUT = "With no_cross_thread, what code can read from the other thread of its core is not reported."
+_CHANGE_NOTHING = "Nothing may go, so add nothing to the kernel's command line."
 _WIDTH = 110
-
-
-def nothing_chosen() -> InputError:
-    """The error that explains the attack vectors, and the usual choices among them."""
-    parts: list[Part] = ["Say with ", Option("protect"), _VECTORS]
-    for machine, choice in _USUAL_CHOICES.items():
-        parts += [f"\n  {machine:53}", Option("protect", choice)]
-    return InputError(*parts, f"\n\n{_RISK_OF_NONE}")
-
-
-def vectors(protect: str | Iterable[str] | None) -> frozenset[Vector]:
-    names = [
-        part.strip().lower().replace("-", "_") for text in as_list(protect) for part in text.split(",") if part.strip()
-    ]
-    if not names:
-        raise nothing_chosen()
-    if unknown := [name for name in names if name not in (*Vector, "none")]:
-        raise InputError(f"There is no attack vector {listing(unknown)}. Choose from: {listing([*Vector, 'none'])}.")
-    if "none" in names and len(set(names)) > 1:
-        raise InputError("none stands alone: it means that no vector needs protection. Leave it out, or the others.")
-    return frozenset(Vector(name) for name in names if name != "none")
 
 
 def _on(group: Group | None) -> str:
@@ -156,7 +115,9 @@ def gain(advice: ProtectionAdvice) -> str:
     if not finding.is_firm:
         text += " That is provisional."
     unmeasured = [
-        entry.name for entry in dropped if entry.is_active(advice.protection.state) and entry.name not in advice.costs
+        entry.name
+        for entry in dropped
+        if entry.is_active(advice.assessment.protection.state) and entry.name not in advice.costs
     ]
     if unmeasured and advice.costs:
         text += f" That leaves out {listing(unmeasured)}, which was not measured."
@@ -167,28 +128,39 @@ def gain(advice: ProtectionAdvice) -> str:
     return text
 
 
-def _wrapped(line: str, indent: int, hanging: int = 0) -> str:
+def wrapped(line: str, indent: int = 0, hanging: int = 0) -> str:
     first, further = " " * indent, " " * (indent + hanging)
     return textwrap.fill(line, _WIDTH, initial_indent=first, subsequent_indent=further, break_on_hyphens=False)
 
 
-def _gaps(heading: str, gaps: list[Gap], advice: ProtectionAdvice) -> str:
+def _listed_gaps(heading: str, gaps: list[Gap], assessment: Assessment) -> str:
     lines = [heading]
-    for remedy, sentences in exposure_words.by_remedy(gaps, advice).items():
-        lines += [*(_wrapped(f"- {sentence}", 2, 2) for sentence in sentences), _wrapped(remedy, 2)]
+    for remedy, sentences in exposure_words.by_remedy(gaps, assessment).items():
+        lines += [*(wrapped(f"- {sentence}", 2, 2) for sentence in sentences), wrapped(remedy, 2)]
     return "\n".join(lines) if gaps else ""
 
 
+def _gaps(assessment: Assessment) -> str:
+    return joined(
+        _listed_gaps(_LACKS, assessment.lacking, assessment),
+        wrapped(exposure_words.other_remedies(assessment), 2),
+        _listed_gaps(_UNKNOWN, assessment.unknown, assessment),
+        separator="\n\n",
+    )
+
+
 def _heading(advice: ProtectionAdvice) -> str:
-    state = advice.protection.state
+    state, demand = advice.assessment.protection.state, advice.assessment.demand
     machine = joined(state.host, state.cpu.model) or "this machine"
-    lines = [f"For {machine}, protecting {listing(sorted(advice.protect)) or 'no vector'}:"]
-    if implied := advice.protect - advice.asked:
+    lines = [f"For {machine}, protecting {listing(sorted(demand.vectors)) or 'no vector'}:"]
+    if implied := demand.vectors - demand.asked:
         lines.append(f"That includes {listing(sorted(implied))}, since whoever reads the kernel reads all memory.")
-    if advice.protect == {Vector.CROSS_THREAD}:
+    if demand.vectors == {Vector.CROSS_THREAD}:
         lines.append(
             "By itself, cross_thread leaves the kernel open. Add user_kernel or guest_host if code is hostile."
         )
+    if demand.accepts_siblings:
+        lines.append(SIBLINGS_LEFT_OUT)
     if advice.measured_elsewhere:
         lines.append("The measurements are from another kind of CPU, so their costs are not used.")
     return "\n".join(lines)
@@ -198,9 +170,9 @@ def _rows(advice: ProtectionAdvice) -> list[str]:
     return [
         joined(
             f"{str(row.decision).upper():5} {row.mitigation}, since {row.reason}.",
-            _wrapped(_ONLY_WHO_ASKS, 6) if row.opt_in else "",
-            _wrapped(f"Cost: {row.cost}.", 6),
-            _wrapped(f"Without it: {row.exposes} {row.cves}", 6),
+            wrapped(_ONLY_WHO_ASKS, 6) if row.opt_in else "",
+            wrapped(f"Cost: {row.cost}.", 6),
+            wrapped(f"Without it: {row.exposes} {row.cves}", 6),
             separator="\n",
         )
         for row in frame(advice).sort_values("decision", kind="stable").itertuples()
@@ -211,7 +183,7 @@ def _variants(advice: ProtectionAdvice) -> str:
     if not advice.variants:
         return ""
     names = listing(" ".join(variant.parameters) for variant in advice.variants)
-    return _wrapped(
+    return wrapped(
         f"Cheaper forms of what is kept would still protect you, and are in the plan below: {names}. A kernel can be "
         "built without such a form, so ask again once you have booted with one.",
         0,
@@ -220,7 +192,7 @@ def _variants(advice: ProtectionAdvice) -> str:
 
 def _command_line(advice: ProtectionAdvice) -> str:
     if not advice.parameters:
-        return "Nothing may go, so add nothing to the kernel's command line."
+        return "Nothing may go." if advice.assessment.lacking else _CHANGE_NOTHING
     overruling = f"Take {' '.join(advice.overruling)} off it, which asks for the opposite." if advice.overruling else ""
     lines = ("Add this to the kernel's command line:", f"    {' '.join(advice.parameters)}", overruling, gain(advice))
     return joined(*lines, separator="\n")
@@ -229,8 +201,7 @@ def _command_line(advice: ProtectionAdvice) -> str:
 def text(advice: ProtectionAdvice, plan: str) -> str:
     confirm = f"Nothing has been changed. To confirm it first, run this plan with `spectrebench experiment`:\n\n{plan}"
     return joined(
-        _gaps(_LACKS, advice.lacking, advice),
-        _gaps(_UNKNOWN, advice.unknown, advice),
+        _gaps(advice.assessment),
         _heading(advice),
         *_rows(advice),
         _variants(advice),
@@ -255,8 +226,7 @@ def for_a_notebook(advice: ProtectionAdvice, plan: str) -> str:
         for row in frame(advice).sort_values("decision", kind="stable").itertuples()
     ]
     parts = [
-        as_it_is(_gaps(_LACKS, advice.lacking, advice)),
-        as_it_is(_gaps(_UNKNOWN, advice.unknown, advice)),
+        as_it_is(_gaps(advice.assessment)),
         f"<p>{html.escape(_heading(advice))}</p>",
         TextTable(
             ("mitigation", "advice", "since", "cost", "without it"), [list(map(str, row)) for row in rows]

@@ -15,6 +15,7 @@ from studies import study
 import spectrebench as sb
 from spectrebench._compare.judging.compare import analyse, prepared
 from spectrebench._recommend.advice import advise_on, most_protected_state
+from spectrebench._recommend.demand import demand_of
 from spectrebench._stats.inference import Thresholds
 from spectrebench._system.catalogue import Vector
 from spectrebench._system.state import columns
@@ -106,11 +107,12 @@ def test_what_a_program_pays_once_it_asks_is_no_reason_to_take_the_choice_away(r
 )
 def test_the_gate_trips_on_a_lack_and_refuses_the_unknown(changes, code, cli, tmp_path):
     state = machine("skylake-6.1", **changes)
+    protect = "user_kernel,no_cross_thread"
     (tmp_path / "state.json").write_text(json.dumps(state.to_dict()))
-    asked = ("recommend", "--protect", "user_kernel", "--system", "state.json")
+    asked = ("recommend", "--protect", protect, "--system", "state.json")
     assert (cli(*asked).code, cli(*asked, "--fail-on", "exposed").code) == (0, code)
     with pytest.raises(sb.SpectrebenchError, match="not shown to be protected") if code else nullcontext():
-        sb.recommend(protect="user_kernel", system=state, fail_on="exposed")
+        sb.recommend(protect=protect, system=state, fail_on="exposed")
 
 
 @pytest.mark.broad
@@ -139,7 +141,7 @@ def in_states(rng, configs, noise=0.001, boots=4, **more):
 
 def advised(frame, baseline, protect=(), state=SKYLAKE):
     analysis = analyse(prepared(frame), baseline, ["host"], Thresholds(0.02, 0.95))
-    return advise_on(state or most_protected_state(analysis), [Vector(name) for name in protect], analysis)
+    return advise_on(state or most_protected_state(frame), demand_of(protect or "none"), analysis)
 
 
 @pytest.mark.parametrize("baseline", ["on", "off"])
@@ -152,11 +154,11 @@ def test_the_gain_is_that_of_a_config_in_just_the_advised_state(rng, baseline, f
         in_states(rng, configs | {"on": (0.9, SKYLAKE, factors[0])}, host="cheap"),
     ]
     advice = advised(pd.concat(frames[::-1]), baseline, ["guest_host"], state=None)
-    assert advice.protection.state.vulnerabilities == SKYLAKE.vulnerabilities and advice.parameters == [
+    assert advice.assessment.protection.state.vulnerabilities == SKYLAKE.vulnerabilities and advice.parameters == [
         "nopti",
         "nospectre_v1",
     ]
-    assert advice.asked == {Vector.GUEST_HOST} and not advice.measured_elsewhere
+    assert advice.assessment.demand.asked == {Vector.GUEST_HOST} and not advice.measured_elsewhere
     assert (advice.group.label, advice.gain.ratio) == ("dear", pytest.approx(1.25, rel=0.01))
 
 
@@ -218,14 +220,17 @@ def test_costs_from_another_cpu_are_not_used(rng, model, is_elsewhere):
     advice = advised(frame, "off")
     assert (advice.measured_elsewhere, advice.costs == {}, advice.gain is None) == (is_elsewhere,) * 3
     unnamed = replace(SKYLAKE, cpu=replace(SKYLAKE.cpu, model=None))
-    assert advised(frame, "off", state=unnamed).costs and not advise_on(SKYLAKE, [], None).measured_elsewhere
+    assert (
+        advised(frame, "off", state=unnamed).costs
+        and not advise_on(SKYLAKE, demand_of("none"), None).measured_elsewhere
+    )
 
 
 def test_measurements_of_two_cpus_name_no_state_and_those_of_none_give_none(rng):
     configs = {"on": (0.8, SKYLAKE, {}), "off": (1, NO_PTI, {})}
     with pytest.raises(sb.SpectrebenchError, match="several kinds of CPU"):
         advised(pd.concat([in_states(rng, configs, host=name, cpu=name) for name in "ab"]), "off", state=None)
-    assert most_protected_state(analyse(prepared(study(rng, {"a": 1, "b": 1}, 2)), "a", [], Thresholds(0, 0.9))) is None
+    assert most_protected_state(study(rng, {"a": 1, "b": 1}, 2)) is None
 
 
 @pytest.mark.parametrize(("line", "is_measured"), [("Vulnerable", True), (None, False)])
@@ -240,7 +245,7 @@ def test_an_opt_in_mode_was_measured_only_where_the_boots_differ_in_it(rng, line
 )
 def test_a_state_that_linuxs_parameters_cannot_help_is_refused(state, problem):
     with pytest.raises(sb.SpectrebenchError, match=problem):
-        advise_on(state, [], None)
+        advise_on(state, demand_of("none"), None)
 
 
 def test_a_gap_is_said_once_with_its_cause_and_a_word_that_would_overrule_the_advice_is_named():
@@ -249,16 +254,20 @@ def test_a_gap_is_said_once_with_its_cause_and_a_word_that_would_overrule_the_ad
         cmdline="spec_rstack_overflow=off tsa=on",
         spec_rstack_overflow="Vulnerable: Safe RET, no microcode",
     )
-    advice = advise_on(state, [Vector.USER_USER], None)
-    assert [(gap.exposure.subject, gap.exposure.vectors) for gap in (*advice.lacking, *advice.unknown)] == [
+    advice = advise_on(state, demand_of("user_user"), None)
+    assert [
+        (gap.exposure.subject, gap.exposure.vectors) for gap in (*advice.assessment.lacking, *advice.assessment.unknown)
+    ] == [
         ("spec_rstack_overflow", {Vector.USER_USER}),
         ("spec_rstack_overflow", {Vector.USER_KERNEL}),
     ]
-    assert advise_on(state, [], None).overruling == ["tsa=on"]
-    exposed = advise_on(machine("skylake-6.1", cmdline="nopti", meltdown="Vulnerable"), [Vector.USER_KERNEL], None)
-    assert [gap.causes for gap in exposed.lacking] == [["nopti"]]
+    assert advise_on(state, demand_of("none"), None).overruling == ["tsa=on"]
+    exposed = advise_on(
+        machine("skylake-6.1", cmdline="nopti", meltdown="Vulnerable"), demand_of("user_kernel,no_cross_thread"), None
+    )
+    assert [gap.causes for gap in exposed.assessment.lacking] == [["nopti"]]
 
 
 def test_smt_off_and_cheaper_forms_follow_what_is_protected():
-    advice = advise_on(SKYLAKE, [Vector.CROSS_THREAD, Vector.USER_KERNEL], None)
+    advice = advise_on(SKYLAKE, demand_of("cross_thread,user_kernel"), None)
     assert advice.parameters[0] == "nosmt" and [variant.mitigation for variant in advice.variants] == ["retbleed"]

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import pandas as pd
+
 from spectrebench._compare.sorting.groups import Group
 from spectrebench._model.frames import distinct
 from spectrebench._system.state import Cpu, State, StoredState, Vulnerabilities
@@ -27,6 +29,17 @@ def recorded_states(group: Group) -> dict[str, State]:
     columns = [column for column in _Columns._fields if column in group.frame]
     rows = distinct(group.frame[columns].take(group.values.row), _Columns)[1]
     return {str(row.config): _state(row) for row in rows if row.vulnerabilities}
+
+
+def latest_states(measurements: pd.DataFrame) -> list[State]:
+    """The last state that each host recorded under each config, oldest first."""
+    if "vulnerabilities" not in measurements:
+        return []
+    frame = measurements[measurements["vulnerabilities"].notna()]
+    if "time" in frame:
+        frame = frame.sort_values("time", kind="stable", na_position="first")
+    last = frame.drop_duplicates([column for column in ("host", "config") if column in frame], keep="last")
+    return [_state(row) for row in distinct(last, _Columns)[1] if row.vulnerabilities]
 
 
 def _state(row: _Columns) -> State:

@@ -8,7 +8,7 @@ from spectrebench._recommend.protection.exposure import exposures, newly_open
 from spectrebench._recommend.protection.flaws import FLAWS, STRANGE, STRANGE_AND_OPEN, Remedy, Vectors, flaws_of
 from spectrebench._recommend.protection.machine import Protection
 from spectrebench._recommend.protection.parameters import after_reboot
-from spectrebench._system.catalogue import MITIGATIONS, Mitigation, Variant, variants_for
+from spectrebench._system.catalogue import MITIGATIONS, Mitigation, Variant, Vector, variants_for
 
 _STRANGE = (STRANGE, STRANGE_AND_OPEN)
 # Dropping store bypass only this far gains as much, and programs that ask for the protection still get it.
@@ -109,7 +109,7 @@ def _touches_the_unknown(protection: Protection, parameters: Sequence[str], prot
     after = after_reboot(protection, parameters)
     if any(flaw.vectors & protect or after.modes[flaw.name] not in _STRANGE for flaw in strange):
         return True
-    return bool(protect and (protection.cut_out or protection.other_files))
+    return bool(protect and (protection.cut_out or protection.may_be_cut or protection.other_files))
 
 
 def _in_the_end(decision: Decision, protection: Protection, parameters: list[str]) -> Decision:
@@ -126,9 +126,12 @@ def _in_the_end(decision: Decision, protection: Protection, parameters: list[str
 
 
 def parameters_for_threads(protection: Protection, protect: Vectors) -> list[str]:
-    """A bare `nosmt`, where nothing else closes a gap. `mitigations=auto,nosmt` leaves SMT on for some such CPUs."""
+    """A bare `nosmt`, where cross_thread is protected and nothing else closes a gap.
+
+    `mitigations=auto,nosmt` leaves SMT on for some such CPUs.
+    """
     needs_it = any(one.is_certain and one.remedy is Remedy.SMT_OFF for one in exposures(protection, protect))
-    return ["nosmt"] if needs_it else []
+    return ["nosmt"] if needs_it and Vector.CROSS_THREAD in protect else []
 
 
 def safe_variants(protection: Protection, protect: Vectors, decisions: Sequence[Decision]) -> list[Variant]:

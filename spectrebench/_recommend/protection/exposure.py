@@ -24,8 +24,17 @@ from spectrebench._system.catalogue import Vector
 _OPENED_BY = {Vector.USER_USER: Vector.USER_KERNEL, Vector.GUEST_GUEST: Vector.GUEST_HOST}
 #: Before this series, VMSCAPE's barrier is empty unless IBPB is in use (indirect_branch_prediction_barrier).
 _FIRST_WITH_OWN_BARRIER = (6, 15)
-#: Only turning SMT off protects a sibling thread from these.
-_SHARED_BY_THREADS = ("l1tf", "mds", "tsx_async_abort", "mmio_stale_data")
+#: Only turning SMT off protects a sibling thread from these. L1TF needs a guest, which writes its own page tables.
+_SHARED_BY_THREADS = {
+    "l1tf": GUESTS | THREADS,
+    **dict.fromkeys(("mds", "tsx_async_abort", "mmio_stale_data"), EVERY_VECTOR),
+}
+#: The modes whose line does not show a setting, with what that setting could open and why.
+_TOLD_BY_THE_COMMAND_LINE = {
+    "before kvm loads": (GUESTS, "whether guests get a flushed cache, until kvm_intel is loaded"),
+    "before kvm starts": (HOST, "whether huge pages will be split, until a guest runs"),
+}
+_SRSO = "spec_rstack_overflow"
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,8 @@ class Exposure:
     because: str = ""
     #: The flaw whose mitigation is at fault, where that is not the subject's own.
     rests_on: str | None = None
+    #: Whether the attacker must run on the other thread of the victim's core.
+    needs_a_sibling: bool = False
 
 
 def with_implied(protect: Collection[Vector]) -> Vectors:
@@ -51,6 +62,7 @@ def exposures(protection: Protection, protect: Vectors) -> list[Exposure]:
     """All that bears on the protected vectors."""
     found = list(_beyond_the_model(protection))
     found += [part for one in _of_flaws(protection) for part in _allowing_for_smt(one, protection)]
+    found += [replace(one, needs_a_sibling=True) for one in _of_siblings(protection)]
     return [replace(one, vectors=one.vectors & protect) for one in found if one.vectors & protect]
 
 
@@ -81,25 +93,21 @@ def _of_flaws(protection: Protection) -> Iterator[Exposure]:
         yield from _of_its_mode(flaw, protection)
     yield from _of_a_module(protection)
     yield from _of_vmscapes_barrier(protection)
-    yield from _of_shared_cores(protection)
-    if protection.smt is not False:
-        yield from _of_missing_stibp(protection)
 
 
 def _of_its_mode(flaw: Flaw, protection: Protection) -> Iterator[Exposure]:
     mode = protection.modes[flaw.name]
     opens, doubts = mode.opens & flaw.vectors, mode.doubts & flaw.vectors
     cpu = protection.state.cpu
-    if flaw.name == "spec_rstack_overflow" and mode.name in ("vmexit", "reduced speculation"):
-        is_exposed = _programs_can_reach_srso(protection)
-        opens, doubts = (opens if is_exposed else NO_VECTOR), (opens if is_exposed is None else NO_VECTOR)
+    if flaw.name == _SRSO and (is_reached := _programs_can_reach_srso(protection)) is not True:
+        opens, doubts = opens - KERNEL, (doubts | opens & KERNEL if is_reached is None else doubts - KERNEL)
     if flaw.name == "indirect_target_selection" and "its_native_only" in cpu.bugs:
         opens -= HOST
     if mode.name == "before swapgs" and protection.vendor is Vendor.AMD:
         doubts = NO_VECTOR
-    if mode.name == "before kvm loads" and protection.words is None:
-        because = "only the command line tells whether guests get a flushed cache, until kvm_intel is loaded"
-        yield Exposure(flaw.name, GUESTS, False, Remedy.WHOLE_STATE, because)
+    if mode.name in _TOLD_BY_THE_COMMAND_LINE and protection.words is None:
+        vectors, question = _TOLD_BY_THE_COMMAND_LINE[mode.name]
+        yield Exposure(flaw.name, vectors, False, Remedy.WHOLE_STATE, f"only the command line tells {question}")
     remedy = Remedy.WHOLE_STATE if mode is UNREPORTED and protection.cut_out else mode.remedy
     yield Exposure(flaw.name, opens, True, remedy, mode.because)
     yield Exposure(flaw.name, doubts, False, remedy, mode.because)
@@ -107,11 +115,15 @@ def _of_its_mode(flaw: Flaw, protection: Protection) -> Iterator[Exposure]:
 
 def _programs_can_reach_srso(protection: Protection) -> bool | None:
     """Zen 5 has no SRSO between programs and the kernel, and so its default covers guests alone."""
-    if (family := protection.state.cpu.family) is not None:
-        return family < ZEN_5
-    if protection.words is not None and not protection.asks("spec_rstack_overflow=ibpb-vmexit"):
+    cpu = protection.state.cpu
+    if "srso_user_kernel_no" in cpu.flags:
         return False
-    return None
+    if cpu.family is not None:
+        return cpu.family < ZEN_5 or protection.is_in(_SRSO, "masked", "strange", "strange and open")
+    if not protection.is_in(_SRSO, "vmexit", "reduced speculation"):
+        # Without guest_host, the kernel itself takes the microcode alone on Zen 5.
+        return None if protection.is_in(_SRSO, "microcode") and protection.asks(".*,no_guest_host.*") else True
+    return None if protection.words is None or protection.asks(f"{_SRSO}=ibpb-vmexit") else False
 
 
 def _of_a_module(protection: Protection) -> Iterator[Exposure]:
@@ -128,27 +140,45 @@ def _of_vmscapes_barrier(protection: Protection) -> Iterator[Exposure]:
         yield Exposure("vmscape", HOST, is_certain, Remedy.SETTING, because, rests_on="ibpb")
 
 
-def _of_shared_cores(protection: Protection) -> Iterator[Exposure]:
-    for name in _SHARED_BY_THREADS:
+def _of_siblings(protection: Protection) -> Iterator[Exposure]:
+    """What code can do to the other thread of its core, though each flaw's own mitigation runs."""
+    if not protection.modes:
+        return
+    shared = list(_of_shared_buffers(protection))
+    if protection.smt:
+        yield from (*shared, *_of_missing_stibp(protection))
+    elif protection.is_guest:
+        because = "it crosses between a core's threads, and a guest cannot see whether its host has SMT on"
+        yield from (Exposure(one.subject, one.vectors, False, Remedy.HOST, because) for one in shared)
+    elif protection.smt is None:
+        because = "it crosses between a core's threads, and the state does not say whether SMT is on"
+        possible = (*shared, *_of_missing_stibp(protection))
+        yield from (replace(one, is_certain=False, remedy=Remedy.WHOLE_STATE, because=because) for one in possible)
+
+
+def _of_shared_buffers(protection: Protection) -> Iterator[Exposure]:
+    for name, vectors in _SHARED_BY_THREADS.items():
         is_spared = protection.says(name, "smt mitigated") or protection.says(name, "ept disabled")
         is_affected = protection.modes[name].runs or protection.is_in(name, "off", "no flush", "no need to flush")
         if is_affected and not is_spared:
-            yield Exposure(name, THREADS, True, Remedy.SMT_OFF, "SMT is on")
+            yield Exposure(name, vectors, True, Remedy.SMT_OFF, "SMT is on, so code can read its sibling thread")
 
 
 def _of_missing_stibp(protection: Protection) -> Iterator[Exposure]:
-    """Under SMT, AMD's retbleed and VMSCAPE need STIBP to keep the sibling thread out."""
-    is_certain = protection.smt is True
-    if protection.is_in("retbleed", "unret", "ibpb") and protection.is_in("stibp", "absent"):
-        yield Exposure("retbleed", THREADS, True, Remedy.SMT_OFF, "SMT is on, and the CPU offers no STIBP")
-    if not protection.is_in("stibp", "off"):
+    """AMD's retbleed and VMSCAPE need STIBP always on, to keep the sibling thread out (cpu_bugs_smt_update)."""
+    if protection.is_in("stibp", "on", "eibrs", "immune"):
         return
-    because = "it needs STIBP while SMT is on, and STIBP is disabled"
+    remedy, cause = {
+        "absent": (Remedy.SMT_OFF, "the CPU offers no STIBP"),
+        "off": (Remedy.SETTING, "STIBP is disabled"),
+        "conditional": (Remedy.STIBP_ON, "STIBP is on only for programs that ask"),
+    }.get(protection.modes["stibp"].name, (Remedy.READING, "the spectre_v2 line does not show STIBP"))
+    because, is_certain = f"it needs STIBP while SMT is on, and {cause}", remedy is not Remedy.READING
     if protection.is_in("retbleed", "unret", "ibpb"):
-        yield Exposure("retbleed", KERNEL | HOST | THREADS, is_certain, Remedy.SETTING, because, rests_on="stibp")
+        yield Exposure("retbleed", KERNEL | HOST | THREADS, is_certain, remedy, because, rests_on="stibp")
     if not protection.is_in("vmscape", "immune"):
         is_certain = is_certain and protection.modes["vmscape"].runs
-        yield Exposure("vmscape", HOST, is_certain, Remedy.SETTING, because, rests_on="stibp")
+        yield Exposure("vmscape", HOST, is_certain, remedy, because, rests_on="stibp")
 
 
 def _beyond_the_model(protection: Protection) -> Iterator[Exposure]:

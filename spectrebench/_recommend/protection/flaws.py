@@ -30,6 +30,8 @@ class Remedy(Enum):
     KERNEL = auto()
     HOST = auto()
     SMT_OFF = auto()
+    STIBP_ON = auto()
+    CPU_MODEL = auto()
     EBPF_OFF = auto()
     MODULE = auto()
     WHOLE_STATE = auto()
@@ -76,7 +78,14 @@ NOT_IN_KERNEL = Mode(
 HIDDEN = Mode("hidden", doubts=EVERY_VECTOR, remedy=Remedy.READING, because="the spectre_v2 line does not show it")
 STRANGE = Mode("strange", doubts=EVERY_VECTOR, remedy=Remedy.READING, because="spectrebench does not know this wording")
 STRANGE_AND_OPEN = Mode("strange and open", opens=EVERY_VECTOR, remedy=Remedy.READING)
-_ANY_FLAW = (IMMUNE, OFF, UNREPORTED, NOT_IN_KERNEL, HIDDEN, STRANGE, STRANGE_AND_OPEN)
+MASKED = Mode(
+    "masked",
+    doubts=EVERY_VECTOR,
+    remedy=Remedy.CPU_MODEL,
+    is_fixed=True,
+    because="this guest is shown a generic CPU model, so its kernel speaks of that and not of the host's CPU",
+)
+_ANY_FLAW = (IMMUNE, OFF, UNREPORTED, NOT_IN_KERNEL, MASKED, HIDDEN, STRANGE, STRANGE_AND_OPEN)
 
 _NO_MICROCODE = Mode("no microcode", "vulnerable no microcode", EVERY_VECTOR, remedy=Remedy.MICROCODE, is_fixed=True)
 _UP_TO_THE_HOST = Mode(
@@ -300,7 +309,8 @@ _FLAWS = (
         HOST,
         (5, 4),
         (
-            Mode("on", "kvm mitigation (split huge pages|vmx disabled|vmx unsupported)"),
+            Mode("on", "kvm mitigation (split huge pages|vmx unsupported)"),
+            Mode("before kvm starts", "kvm mitigation vmx disabled"),
             Mode("off", "(kvm|processor) vulnerable", HOST, because="a guest can hang the host"),
         ),
     ),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from spectrebench._recommend.protection import flaws, processors
 from spectrebench._recommend.protection.flaws import FLAWS, Flaw, Mode
@@ -11,6 +12,8 @@ from spectrebench._system.catalogue import FIRST_WITH_VECTORS
 from spectrebench._system.state import State, series_of
 from spectrebench._system.status import wording
 
+#: What stops KVM from splitting huge pages, which is its mitigation of itlb_multihit (set_nx_huge_pages).
+NO_SPLIT_PAGES = "kvm.nx_huge_pages=(?i:of|[0nf](?!orce)).*"
 _SMT_SUFFIX = re.compile(
     r"(?<!^mitigation) smt (vulnerable|disabled|mitigated|host state unknown|enabled with stibp protection)$"
 )
@@ -40,6 +43,8 @@ class Protection:
     words: tuple[str, ...] | None
     #: The files that the state should hold, and does not: it was filtered or cut.
     cut_out: tuple[str, ...] = ()
+    #: Whether lines may be missing, though nothing proves it.
+    may_be_cut: bool = False
 
     def is_in(self, flaw: str, *modes: str) -> bool:
         return self.modes[flaw].name in modes
@@ -88,7 +93,8 @@ def protection_of(state: State) -> Protection:
     if vendor is None:
         return protection
     protection = replace(protection, modes=_reported_modes(state))
-    return _with_what_lines_hide(_with_unreported(_with_absent_fields(protection), vendor))
+    protection = _with_what_lines_hide(_with_unreported(_with_absent_fields(protection), vendor))
+    return _with_masked_flaws(protection, vendor) if processors.is_generic(state.cpu) else protection
 
 
 def _smt(state: State, texts: str) -> bool | None:
@@ -137,16 +143,20 @@ def _with_unreported(protection: Protection, vendor: Vendor) -> Protection:
     """Silence is not safety: a flaw with no line counts, unless the CPU cannot have it."""
     absent = [flaw for name, flaw in FLAWS.items() if name not in protection.modes]
     affected = {flaw: _has_flaw(flaw, protection, vendor) for flaw in absent}
-    cut_out = [flaw.name for flaw in absent if affected[flaw] is not False and _should_be_there(flaw, protection)]
+    possible = [flaw for flaw in absent if affected[flaw] is not False]
+    cut_out = [flaw.name for flaw in possible if _should_be_there(flaw, protection)]
     # Only /proc/cpuinfo shows that the kernel does not know a flaw. A paste may just have been filtered.
     is_whole = bool(protection.state.cpu.bugs) and not cut_out
+    may_be_cut = not is_whole and any(_reports_a_later_one(flaw, protection) for flaw in possible)
     modes = dict(protection.modes)
     for flaw, has_it in affected.items():
         if has_it is False:
             modes[flaw.name] = flaws.IMMUNE
         else:
             modes[flaw.name] = flaws.NOT_IN_KERNEL if has_it and is_whole else flaws.UNREPORTED
-    return replace(protection, modes={name: modes[name] for name in FLAWS}, cut_out=tuple(cut_out))
+    return replace(
+        protection, modes={name: modes[name] for name in FLAWS}, cut_out=tuple(cut_out), may_be_cut=may_be_cut
+    )
 
 
 def _has_flaw(flaw: Flaw, protection: Protection, vendor: Vendor) -> bool | None:
@@ -163,15 +173,28 @@ def _has_flaw(flaw: Flaw, protection: Protection, vendor: Vendor) -> bool | None
 
 
 def _should_be_there(flaw: Flaw, protection: Protection) -> bool:
-    """Whether this kernel must know the flaw: it lists it, is new enough, or reports a later one."""
-    reported = [FLAWS[name].since for name in protection.state.vulnerabilities if name in FLAWS]
+    """Whether the state must have a line for the flaw: its kernel lists it or is new enough, or it was filtered."""
     is_among_the_first = flaw.since == FLAWS["meltdown"].since
+    is_filtered = all(line.status != "not_affected" for line in protection.state.vulnerabilities.values())
     return (
         (flaw.bug or flaw.name) in protection.state.cpu.bugs
         or protection.is_older_than(flaw.since) is False
         or is_among_the_first
-        or any(since > flaw.since for since in reported)
+        or (is_filtered and not protection.state.cpu.bugs and _reports_a_later_one(flaw, protection))
     )
+
+
+def _reports_a_later_one(flaw: Flaw, protection: Protection) -> bool:
+    """By itself that proves nothing, since distributions backport out of order."""
+    return any(FLAWS[name].since > flaw.since for name in protection.state.vulnerabilities if name in FLAWS)
+
+
+def _with_masked_flaws(protection: Protection, vendor: Vendor) -> Protection:
+    """Of a generic model, only the vendor is the host's. So "Not affected" counts where the vendor rules it out."""
+    for name, flaw in FLAWS.items():
+        if protection.is_in(name, "immune") and _has_flaw(flaw, replace(protection, is_guest=True), vendor) is None:
+            protection = protection.with_mode(name, "masked")
+    return protection
 
 
 def _with_what_lines_hide(protection: Protection) -> Protection:
@@ -180,7 +203,15 @@ def _with_what_lines_hide(protection: Protection) -> Protection:
     # The l1tf line says nothing of guests until kvm_intel is loaded.
     if protection.is_in("l1tf", "before kvm loads") and _asks_for_no_flush(protection):
         protection = protection.with_mode("l1tf", "no flush")
+    # Until a guest runs, the line says "VMX disabled" whatever the setting (itlb_multihit_show_state).
+    if protection.is_in("itlb_multihit", "before kvm starts") and _asks_for_no_split_pages(protection):
+        protection = protection.with_mode("itlb_multihit", "off")
     return protection
+
+
+def _asks_for_no_split_pages(protection: Protection) -> bool:
+    *_, setting = ["kvm.nx_huge_pages=auto", *filter(partial(matches, "kvm.nx_huge_pages=.*"), protection.words or ())]
+    return matches(NO_SPLIT_PAGES, setting) or (setting.endswith("=auto") and protection.asks("mitigations=off.*"))
 
 
 def _asks_for_no_flush(protection: Protection) -> bool:

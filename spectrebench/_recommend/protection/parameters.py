@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from spectrebench._recommend.protection.flaws import Mode
-from spectrebench._recommend.protection.machine import Protection, matches
+from spectrebench._recommend.protection.machine import NO_SPLIT_PAGES, Protection, matches
 from spectrebench._recommend.protection.processors import Vendor
 from spectrebench._system.catalogue import FIRST_WITH_VECTORS
 
@@ -110,7 +110,7 @@ RULES = (
     Rule("spec_store_bypass_disable=off|nospec_store_bypass_disable", "spec_store_bypass", "off"),
     Rule("l1tf=off", "l1tf", "no flush", _obeys_l1tf),
     Rule("kvm_intel.vmentry_l1d_flush=never", "l1tf", "no flush"),
-    Rule("kvm.nx_huge_pages=(off|never|0|[Nn])", "itlb_multihit", "off"),
+    Rule(NO_SPLIT_PAGES, "itlb_multihit", "off"),
     Rule(f"{_GDS}=off", _GDS, "off"),
     Rule(f"{_GDS}=off", _GDS, "no microcode", _while(_GDS, "no avx")),
     Rule(f"{_SRSO}=safe-ret", _SRSO, "safe ret"),

@@ -29,6 +29,9 @@ _VENDOR_WORDINGS = {
     Vendor.OTHER_X86: r"swapgs|IBPB|STIBP",
 }
 
+# QEMU's names for qemu64 and kvm64, and for the old models that clusters choose so that a guest can move anywhere.
+_GENERIC_MODEL = re.compile(r"QEMU Virtual CPU|Common (32-bit )?KVM|\bClass (Core|Opteron)|^Westmere E56xx/")
+
 _SKYLAKE_TO_KABY_LAKE = {0x4E, 0x5E, 0x55, 0x8E, 0x9E}
 _COMET_LAKE = {0xA5, 0xA6}
 _ICE_LAKE_SERVERS = {0x6A, 0x6C}
@@ -97,6 +100,11 @@ def vendor_of(state: State) -> Vendor | None:
         if any(re.search(pattern, line.text) for line in state.vulnerabilities.values()):
             return vendor
     return Vendor.OTHER_X86 if "sse2" in state.cpu.flags else None
+
+
+def is_generic(cpu: Cpu) -> bool:
+    """Whether this is a model that a host shows its guests whatever its own CPU is."""
+    return bool(_GENERIC_MODEL.search(cpu.model or ""))
 
 
 def has_flaw(flaw: str, vendor: Vendor, cpu: Cpu, is_guest: bool) -> bool | None:

@@ -30,10 +30,11 @@ def causes(exposure: Exposure, protection: Protection) -> list[str]:
         return [word for word in words if is_also_off and any(matches(pattern, word) for pattern in patterns)]
     found = [word for word in words if any(matches(pattern, word) for pattern in (_EVERYTHING_OFF, *patterns))]
     has_vector_controls = protection.modes and not (found and protection.is_older_than(FIRST_WITH_VECTORS))
-    return found + (_vector_controls(name, exposure, words) if has_vector_controls else [])
+    return found + (_vector_controls(name, exposure, protection) if has_vector_controls else [])
 
 
-def _vector_controls(flaw: str, exposure: Exposure, words: tuple[str, ...]) -> list[str]:
+def _vector_controls(flaw: str, exposure: Exposure, protection: Protection) -> list[str]:
+    words = protection.words or ()
     parts = {part for word in words if matches("mitigations=(?!off).*", word) for part in word.split(",")}
     turned_off = {vector for vector in Vector if f"no_{vector}" in parts}
     mitigation = FLAWS[flaw].mitigation
@@ -44,6 +45,9 @@ def _vector_controls(flaw: str, exposure: Exposure, words: tuple[str, ...]) -> l
     if flaw in ("tsa", "bhi", "spec_rstack_overflow"):
         at_fault = boundaries & turned_off & exposure.vectors
     at_fault = at_fault & exposure.vectors or at_fault
+    # Until a fix in 7.3, BHI's mitigation goes wholly with guest_host, also for programs (bhi_select_mitigation).
+    if flaw == "bhi" and protection.is_in("bhi", "off"):
+        at_fault = {*at_fault, *(turned_off & {Vector.GUEST_HOST})}
     if flaw == "stibp":
         at_fault = {*at_fault, *(turned_off & {Vector.CROSS_THREAD})}
     return [f"no_{vector}" for vector in Vector if vector in at_fault]

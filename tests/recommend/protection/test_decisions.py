@@ -10,6 +10,7 @@ from machines import NAMES, machine
 
 import spectrebench as sb
 from spectrebench._recommend.advice import advise_on
+from spectrebench._recommend.demand import Demand, demand_of
 from spectrebench._recommend.protection.decisions import DecisionReason, decide
 from spectrebench._recommend.protection.exposure import exposures
 from spectrebench._recommend.protection.flaws import FLAWS
@@ -21,22 +22,29 @@ from spectrebench._system.state import Cpu, Vulnerabilities
 SETS = [frozenset(chosen) for count in range(6) for chosen in itertools.combinations(Vector, count)]
 V2_OFF = "Vulnerable; IBPB: disabled; STIBP: disabled; PBRSB-eIBRS: Not affected; BHI: Not affected"
 USER_OFF = (r"IBPB: \S+;(.*)STIBP: [\w-]+", r"IBPB: disabled;\1STIBP: disabled")
+SRSO = "spec_rstack_overflow"
 NO_STIBP = ("STIBP: always-on", "STIBP: disabled")
 
 
 def open_pairs(protection, protect):
-    return {(one.subject, vector, one.is_certain) for one in exposures(protection, protect) for vector in one.vectors}
+    """What is surely open may be open too. A guest's nosmt turns the one into the other."""
+    found = exposures(protection, protect)
+    return {(one.subject, vector, sure) for one in found for vector in one.vectors for sure in {one.is_certain, False}}
 
 
 def check_every_set_of_vectors(state):
     dropped = {}
     for asked in SETS:
-        advice = advise_on(state, asked, None)
+        advice = advise_on(state, Demand(asked), None)
+        protection, protect = advice.assessment.protection, advice.assessment.demand.vectors
         dropped[asked] = {one.mitigation.name for one in advice.decisions if one.parameters}
-        assert not any(CATALOGUE[name].vectors & advice.protect for name in dropped[asked]), asked
-        for added in [(), *(variant.parameters for variant in advice.variants)] if advice.protection.modes else []:
-            after = after_reboot(advice.protection, [*advice.parameters, *added])
-            assert open_pairs(after, advice.protect) <= open_pairs(advice.protection, advice.protect), (asked, added)
+        assert not any(CATALOGUE[name].vectors & protect for name in dropped[asked]), asked
+        for added in [(), *(variant.parameters for variant in advice.variants)] if protection.modes else []:
+            after = after_reboot(protection, [*advice.parameters, *added])
+            assert open_pairs(after, protect) <= open_pairs(protection, protect), (asked, added)
+        if asked and Vector.CROSS_THREAD not in asked:
+            assert advise_on(state, Demand(asked, accepts_siblings=True), None).parameters == advice.parameters
+            assert "nosmt" not in advice.parameters
     for fewer, more in itertools.permutations(SETS, 2):
         assert not fewer < more or dropped[more] <= dropped[fewer], (fewer, more)
 
@@ -144,7 +152,7 @@ def test_what_a_parameter_does_and_nothing_else(name, changes, words, foretold):
     [
         ("sapphire-6.1-user-off", "guest_host", {"kernel": "6.15.0"}, [], []),
         ("sapphire-6.1-user-off", "guest_host", {"kernel": "custom"}, [], ["vmscape"]),
-        ("skylake-6.1", "guest_host", {"spectre_v2": USER_OFF, "kernel": "6.18"}, ["vmscape"], []),
+        ("skylake-6.1", "guest_host", {"spectre_v2": USER_OFF, "kernel": "6.18"}, [], []),
         ("zen3-6.12", "user_kernel", {"spec_rstack_overflow": "Mitigation: microcode"}, ["spec_rstack_overflow"], []),
         (
             "zen3-6.12",
@@ -178,16 +186,30 @@ def test_what_a_parameter_does_and_nothing_else(name, changes, words, foretold):
         ("icelake-6.12-its-vmexit", "guest_host", {"indirect_target_selection": "Vulnerable"}, [], []),
         (
             "icelake-6.12-its-vmexit",
-            "cross_thread",
+            "user_kernel,cross_thread",
             {"gather_data_sampling": "Vulnerable", "smt": True},
-            ["gather_data_sampling", "mmio_stale_data"],
+            ["gather_data_sampling", "indirect_target_selection", "mmio_stale_data"],
             [],
         ),
         ("power9-6.12", "guest_host", {"meltdown": "Vulnerable"}, ["meltdown"], ["What protects this architecture"]),
         # An old kernel lacks what it never knew, but a state that was cut only leaves it unknown.
         ("zen3-6.12", "guest_host", {"vmscape": None, "cpuinfo": {" vmscape": ""}}, ["vmscape"], []),
         ("zen3-6.12", "guest_host", {"vmscape": None}, [], ["This state", "vmscape"]),
-        ("zen3-6.12", "user_kernel", {"tsa": None, "cpuinfo": {" tsa": ""}}, [], ["This state", "tsa"]),
+        ("zen3-6.12", "user_kernel", {"tsa": None, "cpuinfo": {" tsa": ""}}, ["tsa"], []),
+        ("zen3-6.12", "user_kernel", {"tsa": None, "cpuinfo": {"bugs.*": ""}}, [], ["tsa"]),
+        ("zen5-no-guest-host", "user_kernel", {"cpuinfo": {" srso_user_kernel_no": ""}}, [], []),
+        ("zen5-no-guest-host", "user_kernel", {"cpuinfo": {"cpu family.*": ""}}, [], []),
+        ("zen5-no-guest-host", "user_kernel", {"cpuinfo": {"cpu family.*| srso_user_kernel_no": ""}}, [], [SRSO]),
+        ("zen5-no-guest-host", "user_user", {SRSO: "Vulnerable"}, [SRSO], []),
+        ("zen5-no-guest-host", "guest_host", {}, [SRSO, "vmscape"], []),
+        ("nx-huge-pages-off", "guest_host", {"cmdline": "quiet"}, [], []),
+        ("nx-huge-pages-off", "guest_host", {"cmdline": "kvm.nx-huge-pages=N"}, ["itlb_multihit"], []),
+        ("nx-huge-pages-off", "guest_host", {"cmdline": "mitigations=off"}, ["itlb_multihit"], []),
+        ("nx-huge-pages-off", "guest_host", {"cmdline": "mitigations=off kvm.nx_huge_pages=force"}, [], []),
+        ("nx-huge-pages-off", "guest_host", {"cmdline": "kvm.nx_huge_pages=off kvm.nx_huge_pages=auto"}, [], []),
+        ("nx-huge-pages-off", "guest_host", {"itlb_multihit": ("disabled", "unsupported")}, [], []),
+        ("guest-with-masked-model", "user_kernel", {}, [], ["retbleed", SRSO, "tsa"]),
+        ("guest-with-masked-model", "user_kernel", {"cpuinfo": {"QEMU.*": "AMD EPYC 9355"}}, [], []),
         (
             "zen3-6.12",
             "guest_host",
@@ -201,13 +223,13 @@ def test_what_a_parameter_does_and_nothing_else(name, changes, words, foretold):
             "skylake-6.1",
             "user_kernel",
             {"indirect_target_selection": None, "cpuinfo": {r"stepping.*": "stepping: 6"}},
+            ["indirect_target_selection"],
             [],
-            ["This state", "indirect_target_selection"],
         ),
     ],
 )
 def test_what_is_lacking_and_what_is_unknown(name, protect, changes, lacking, unknown):
-    found = advice(name, protect, **changes)
+    found = advice(name, protect if "cross_thread" in protect else f"{protect},no_cross_thread", **changes)
     assert (subjects(found.missing), subjects(found.unknown)) == (lacking, unknown)
 
 
@@ -218,7 +240,7 @@ def test_what_is_lacking_and_what_is_unknown(name, protect, changes, lacking, un
 )
 def test_nothing_goes_beside_the_unknown(changes):
     assert advice("skylake-6.1", "guest_host").cmdline == "nopti nospectre_v1"
-    found = advice("skylake-6.1", "guest_host", **changes)
+    found = advice("skylake-6.1", "guest_host,no_cross_thread", **changes)
     assert found.cmdline == "" and found.unknown and not found.missing
 
 
@@ -239,6 +261,11 @@ def test_a_paste_that_names_no_cpu_is_known_for_x86_by_its_wording():
     assert sb.recommend(protect="guest_host", system=replace(state, vulnerabilities=affected)).cmdline == ""
 
 
+def test_a_paste_that_skips_an_older_flaw_is_not_called_cut_and_still_gets_no_advice_to_drop():
+    found = advice("zen2-6.12", "user_kernel", retbleed=None, kernel="5.4", cpuinfo={"bugs.*": ""})
+    assert subjects(found.unknown) == ["retbleed"] and found.cmdline == "" and "Update the kernel" in repr(found)
+
+
 def test_the_ebpf_line_hides_ibpb_so_it_is_unknown_and_stays():
     found = advice("sapphire-6.12", "user_user", spectre_v2="Vulnerable: eIBRS with unprivileged eBPF")
     assert "spectre_v2" not in found.cmdline and "spectre_v2_user (IBPB)" in subjects(found.unknown)
@@ -247,7 +274,7 @@ def test_the_ebpf_line_hides_ibpb_so_it_is_unknown_and_stays():
 
 def test_smt_that_is_off_by_hand_is_no_reason_to_drop_stibp():
     quiet = machine("zen2-6.12", smt=False, retbleed="Mitigation: untrained return thunk; SMT disabled")
-    decided = {one.mitigation.name: one for one in advise_on(quiet, {Vector.USER_KERNEL}, None).decisions}
+    decided = {one.mitigation.name: one for one in advise_on(quiet, demand_of("user_kernel"), None).decisions}
     assert (decided["spectre_v2_user"].why, decided["spectre_v2_user"].needed_by) == (
         DecisionReason.OTHERS_NEED_IT,
         ("retbleed",),
@@ -257,7 +284,7 @@ def test_smt_that_is_off_by_hand_is_no_reason_to_drop_stibp():
 
 def test_smt_goes_off_only_where_nothing_else_protects_the_sibling():
     zen_1 = {"cpuinfo": {" stibp": ""}, "spectre_v2": NO_STIBP, "retbleed": ("enabled.*", "vulnerable")}
-    assert advice("zen2-6.12", "user_kernel", **zen_1).missing == []
+    assert "nosmt" not in advice("zen2-6.12", "user_kernel", **zen_1).cmdline
     assert advice("zen2-6.12", "cross_thread", **zen_1).cmdline.startswith("nosmt ")
     assert advice("skylake-6.1", "cross_thread", cmdline="l1tf=flush,nosmt_typo").cmdline.startswith("nosmt ")
     assert "nosmt" not in advice("zen2-6.12", "cross_thread").cmdline
@@ -297,6 +324,8 @@ def test_smt_goes_off_only_where_nothing_else_protects_the_sibling():
             {"tsa": "Mitigation: Clear CPU buffers: VM"},
             ["no_user_kernel"],
         ),
+        ("bhi-no-guest-host", "user_kernel", None, {}, ["no_guest_host"]),
+        ("nx-huge-pages-off", "guest_host", None, {}, ["kvm.nx_huge_pages=off"]),
         ("power9-6.12", "user_kernel", "no_stf_barrier nopti", {"spec_store_bypass": "Vulnerable"}, ["no_stf_barrier"]),
     ],
 )

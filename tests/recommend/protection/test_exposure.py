@@ -31,7 +31,8 @@ def doubt(vectors, remedy, because="", rests_on=None):
     return vectors, False, remedy, because, rests_on
 
 
-SHARED_CORE = lack(THREADS, Remedy.SMT_OFF, "SMT is on")
+SHARED_CORE = lack(EVERY_VECTOR, Remedy.SMT_OFF, "SMT is on")
+SHARED_CACHE = lack(GUESTS | THREADS, Remedy.SMT_OFF, "SMT is on")
 NEEDS_STIBP = (Remedy.SETTING, "needs STIBP", "stibp")
 NEEDS_IBPB = (Remedy.SETTING, "IBPB is disabled", "ibpb")
 UNREPORTED = doubt(HOST, Remedy.WHOLE_STATE, "says nothing")
@@ -46,20 +47,20 @@ UNREPORTED = doubt(HOST, Remedy.WHOLE_STATE, "says nothing")
         ("skylake-6.1", "mds", {"mds": "Vulnerable: new"}, [lack(EVERY_VECTOR, Remedy.READING)]),
         ("skylake-6.1", "mds", {"mds": "Mitigation: new"}, [doubt(EVERY_VECTOR, Remedy.READING, "this wording")]),
         ("skylake-6.1", "l1tf", {"l1tf": f"{PTE}; VMX: EPT disabled"}, []),
-        ("skylake-6.1", "l1tf", {"l1tf": f"{PTE}; VMX: flush not necessary"}, [SHARED_CORE]),
+        ("skylake-6.1", "l1tf", {"l1tf": f"{PTE}; VMX: flush not necessary"}, [SHARED_CACHE]),
         (
             "skylake-6.1",
             "l1tf",
             {"l1tf": f"{PTE}; VMX: vulnerable"},
-            [lack(GUESTS, Remedy.SETTING, "not flushed"), SHARED_CORE],
+            [lack(GUESTS, Remedy.SETTING, "not flushed"), SHARED_CACHE],
         ),
         (
             "skylake-6.1",
             "l1tf",
             {"l1tf": PTE, "protection_changes": {"words": None}},
-            [doubt(GUESTS, Remedy.WHOLE_STATE, "kvm_intel"), SHARED_CORE],
+            [doubt(GUESTS, Remedy.WHOLE_STATE, "kvm_intel"), SHARED_CACHE],
         ),
-        ("skylake-6.1", "l1tf", {"protection_changes": {"words": None}}, [SHARED_CORE]),
+        ("skylake-6.1", "l1tf", {"protection_changes": {"words": None}}, [SHARED_CACHE]),
         (
             "skylake-6.1",
             "mds",
@@ -70,8 +71,18 @@ UNREPORTED = doubt(HOST, Remedy.WHOLE_STATE, "says nothing")
             "skylake-6.1",
             "mds",
             {"mds": "Vulnerable", "protection_changes": {"smt": None}},
-            [lack(EVERY_VECTOR - THREADS, Remedy.SETTING)],
+            [lack(EVERY_VECTOR - THREADS, Remedy.SETTING), doubt(EVERY_VECTOR, Remedy.WHOLE_STATE, "whether SMT")],
         ),
+        (
+            "skylake-6.1",
+            "mds",
+            {"protection_changes": {"smt": False, "is_guest": True}},
+            [doubt(EVERY_VECTOR, Remedy.HOST, "whether its host has SMT on")],
+        ),
+        ("skylake-6.1", "vmscape", {}, [lack(HOST, Remedy.STIBP_ON, "only for programs that ask", "stibp")]),
+        ("skylake-6.1", "vmscape", {"spectre_v2": ("STIBP: conditional", "STIBP: forced")}, []),
+        ("zen1-smt", "vmscape", {}, [lack(HOST, Remedy.SMT_OFF, "offers no STIBP", "stibp")]),
+        ("sapphire-6.12", "vmscape", {}, []),
         (
             "zen2-6.12",
             "smt",
@@ -105,7 +116,7 @@ UNREPORTED = doubt(HOST, Remedy.WHOLE_STATE, "says nothing")
             ("zen2-6.12", "retbleed", {"retbleed": f"Mitigation: {mode}"} | changes, [expected])
             for mode in ("untrained return thunk", "IBPB")
             for changes, expected in (
-                (NO_STIBP, lack(THREADS, Remedy.SMT_OFF, "offers no STIBP")),
+                (NO_STIBP, lack(KERNEL | HOST | THREADS, Remedy.SMT_OFF, "offers no STIBP", "stibp")),
                 ({"spectre_v2": STIBP_OFF}, lack(KERNEL | HOST | THREADS, *NEEDS_STIBP)),
             )
         ),
@@ -114,7 +125,7 @@ UNREPORTED = doubt(HOST, Remedy.WHOLE_STATE, "says nothing")
             "zen3-6.12",
             "vmscape",
             {"spectre_v2": STIBP_OFF, "protection_changes": {"smt": None}},
-            [doubt(HOST, *NEEDS_STIBP)],
+            [doubt(HOST, Remedy.WHOLE_STATE, "whether SMT", "stibp")],
         ),
         ("zen3-6.12", "vmscape", {"spectre_v2": STIBP_OFF, "vmscape": "Not affected"}, []),
         ("zen3-6.12", "vmscape", {"spectre_v2": STIBP_OFF, "vmscape": None}, [UNREPORTED, doubt(HOST, *NEEDS_STIBP)]),
@@ -145,7 +156,10 @@ def test_what_is_open_and_what_would_close_it(name, subject, changes, expected):
     found = found_in(name, subject, **changes)
     assert len(found) == len(expected), found
     for one, (vectors, is_certain, remedy, because, rests_on) in zip(found, expected, strict=True):
-        assert one == Exposure(subject, vectors, is_certain, remedy, one.because, rests_on) and because in one.because
+        assert one == Exposure(
+            subject, vectors, is_certain, remedy, one.because, rests_on, "SMT" in one.because and subject != "smt"
+        )
+        assert because in one.because
 
 
 @pytest.mark.parametrize(

@@ -97,10 +97,11 @@ def test_what_a_line_leaves_out_is_filled_in_or_unknown(name, changes, modes):
     [
         (["spectre_v2"], True),
         (["meltdown", "spectre_v1", "spectre_v2"], False),
-        (["meltdown", "spectre_v1", "spectre_v2", "l1tf"], True),
+        (["meltdown", "spectre_v1", "spectre_v2", "l1tf"], False),
+        (["meltdown", "spectre_v2", "l1tf"], True),
     ],
 )
-def test_a_state_is_cut_where_it_lacks_one_of_the_first_files_or_an_older_one_than_it_has(kept, is_cut):
+def test_a_state_is_cut_where_it_lacks_one_of_the_first_files(kept, is_cut):
     whole = machine("zen2-6.12", kernel="custom", cpuinfo={"bugs.*": ""})
     state = replace(whole, vulnerabilities=Vulnerabilities((name, whole.vulnerabilities[name]) for name in kept))
     assert bool(protection_of(state).cut_out) == is_cut
