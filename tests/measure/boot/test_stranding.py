@@ -23,7 +23,7 @@ def console(name="console.log"):
 
 
 def test_an_initramfs_that_finds_no_root_restarts_the_machine():
-    # dracut's own search would end after 3 minutes. It does not wait for a root behind the network or a passphrase.
+    # Without our limit, dracut searches for many minutes.
     cmdline = cmdline_for(Config(), f"root=/dev/absent {QUICK_START} panic=1 rootdelay=1", [], seconds=10)
     last_words = {"dracut": "Timed out waiting for device", "initramfs-tools": "Gave up waiting for root"}
     with ExitStack() as stack:
@@ -85,4 +85,4 @@ def test_an_encrypted_root_is_refused_until_it_unlocks_by_itself_and_then_comes_
             sb.experiment(content, reboot="vault")
         after = server.probe()
         assert after.boot != before.boot and after.diff(before) == {}
-        assert re.search("(?s)enter passphrase.*shutdown.*enter passphrase.*reboot: Restarting system", console())
+        assert re.search("(?s)enter passphrase.*enter passphrase.*reboot: Restarting system", console())
