@@ -11,6 +11,7 @@ from spectrebench._compare.view.records import ShownRow, View
 # Per cent between ticks. A few labels fit a phone without touching.
 _STEPS, _MOST_STEPS = (1, 2, 5, 10, 20, 25, 50, 100, 200, 500, 1000), 4
 _LARGEST_DRAWN_RATIO = 31
+_ROOM_FOR_NAMES = 52  # characters
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,9 @@ class MarkedTable:
         self.change, self.interval, self.verdict = tables.figures(view)
         self.axis = Axis.holding(rows, view.margin)
         self.note = note or tables.star_note(rows)
+        longest_words = (max(map(len, " ".join(map(column.cell, rows)).split()), default=0) for column in names)
+        #: Whether a sheet of paper has room for its names side by side, with none of them on two lines.
+        self.has_short_names = sum(longest_words) <= _ROOM_FOR_NAMES
         self.has_intervals = any(map(self.interval.cell, rows))
 
 
@@ -77,7 +81,7 @@ def of_the_tests(view: View) -> tuple[MarkedTable, MarkedTable]:
     places = tables.grouped(every, lambda row: row.place)
     positions = {config: position for position, config in enumerate(view.configs)}
     rows = [row for own in places.values() for row in sorted(own, key=lambda row: positions[row.config])]
-    names = [Column("test", tables.full_title)]
+    names = [tables.TEST_IN_FULL]
     names += [tables.WHERE] if len(places) > 1 else []
     names += [Column("config", lambda row: row.config)] if len(view.configs) > 2 else []
     extras = [
@@ -91,7 +95,7 @@ def of_the_tests(view: View) -> tuple[MarkedTable, MarkedTable]:
 
 
 def of_the_effects(view: View) -> MarkedTable:
-    names = [tables.FACTOR, Column("test", tables.full_title)]
+    names = [tables.FACTOR, tables.TEST_IN_FULL]
     names += [tables.WHERE] if len({row.place for row in view.effects}) > 1 else []
     extras = [Column("share of the cost", tables.share)] if any(map(tables.share, view.effects)) else []
     return MarkedTable(view, view.effects, names, extras)

@@ -8,7 +8,7 @@ from importlib.resources import files
 import jinja2
 
 from spectrebench import __version__
-from spectrebench._compare.forms import marked_tables, tables
+from spectrebench._compare.forms import breaks, marked_tables, tables
 from spectrebench._compare.forms.pictures import Picture
 from spectrebench._compare.view import phrases
 from spectrebench._compare.view.records import View
@@ -28,13 +28,15 @@ def _beside_this(name: str) -> str:
 
 def page(view: View, title: str | None, pictures: Sequence[Picture]) -> str:
     tests, other_metrics = marked_tables.of_the_tests(view)
-    script = _beside_this("report.js") if len(tests.rows) > _LONG else ""
+    script = _beside_this("report.js")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    environment.filters |= {"whole": breaks.whole, "jointed": breaks.jointed}
     return environment.from_string(_beside_this("report.html")).render(
         signature=f"{OUTPUT_SIGNATURE} {__version__}",
         style=_beside_this("report.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        is_long=len(tests.rows) + len(other_metrics.rows) > _LONG,
         title=title,
         view=view,
         marks=phrases.source_marks(view.primary_tests),

@@ -51,6 +51,7 @@ BASIS = Column("basis", lambda row: phrases.evidence(row.finding))
 WHERE = Column("where", lambda row: str(row.place))
 FACTOR = Column("factor", lambda row: row.factor)
 TEST = Column("test", short_name)
+TEST_IN_FULL = Column("test", full_title)
 _IN_FULL = (CHANGE, INTERVAL, Column("p adj.", lambda row: phrases.p_value(row.finding)), VERDICT, BASIS)
 _TAKES = Column("takes", lambda row: phrases.as_time(row.finding.ratio) if row.is_time else "")
 
@@ -136,7 +137,7 @@ def overview_by_place(view: View, all_metrics: bool) -> dict[Place, list[ShownRo
     return grouped([*view.tests_to_show(all_metrics), *view.overview_means], lambda row: row.place)
 
 
-def of_all_tests(view: View, all_metrics: bool) -> TextTable:
+def of_all_tests(view: View, all_metrics: bool, name: Column = TEST) -> TextTable:
     """Every place and config in one wide table."""
 
     def in_one_cell(row: ShownRow) -> str:
@@ -151,7 +152,7 @@ def of_all_tests(view: View, all_metrics: bool) -> TextTable:
         columns = [tests.baseline, *(tests.under(config, in_one_cell) for config in tests.configs)]
     if any(row.limits for row in tests.rows):
         columns.append(Column("limit", lambda line: " / ".join(tests.limits(line))))
-    return table(tests.lines, [TEST, *([WHERE] if len(places) > 1 else []), *columns], note=star_note(tests.rows))
+    return table(tests.lines, [name, *([WHERE] if len(places) > 1 else []), *columns], note=star_note(tests.rows))
 
 
 def of_effects_on_the_means(view: View) -> list[TextTable]:

@@ -153,9 +153,18 @@ class Provenance:
 
     emulated: bool
     origin: str | None
+    #: Whose they are, where they were published.
+    publisher: str = ""
 
     @classmethod
     def of(cls, group: Group, members: Sequence[int]) -> "Provenance":
         series = [group.series[index] for index in members]
         origins = sorted({origin for one in series for origin in one.values("origin")})
-        return cls(any(one.emulated for one in series), joined(*origins) or None)
+        sources = {source for one in series for source in one.values("source")} if "published" in origins else ()
+        publishers = (_without_its_address(source) for source in sorted(sources))
+        return cls(any(one.emulated for one in series), joined(*origins) or None, joined(*publishers, separator="; "))
+
+
+def _without_its_address(source: str) -> str:
+    """`ComputerBase, April 2018, computerbase.de/2018-04/...` up to its date."""
+    return joined(*(part for part in source.split(", ") if "/" not in part))

@@ -29,6 +29,7 @@ class Description(NamedTuple):
     suite: Any
     device: Any
     origin: Any
+    source: Any
     cpu: Any
     governor: Any
     filesystem: Any

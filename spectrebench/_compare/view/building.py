@@ -11,6 +11,7 @@ from spectrebench._compare.judging.precision import MORE_BOOTS
 from spectrebench._compare.judging.results import GEOMETRIC_MEAN
 from spectrebench._compare.sorting.groups import Group
 from spectrebench._compare.view import causes, warnings
+from spectrebench._compare.view.brief import brief
 from spectrebench._compare.view.names import Names
 from spectrebench._compare.view.records import (
     ShownAnswer,
@@ -38,6 +39,7 @@ def build_view(findings: Findings, names: Names) -> View:
         is_redacted=names.is_redacted,
         is_screening=findings.is_screening,
         answer=_answer(findings, names, rows, writer),
+        brief=brief(findings, names, writer),
         warnings=warnings.other_warnings(findings, names),
         tests=rows.tests(),
         means=means,

@@ -60,9 +60,12 @@ class HeadlineWriter:
 
     def speaks_of_the_mitigations(self, headline: Headline) -> bool:
         """Whether the change can be put down to the mitigations, so that the configs need not be named."""
+        return len(self._analysis.configs) == 2 and self._only_they_differ(headline)
+
+    def _only_they_differ(self, headline: Headline) -> bool:
         protection, group = headline.protection, headline.result.group
         is_clean = not (protection.has_other_factors or group in self._confounded or self._analysis.vary)
-        return len(self._analysis.configs) == 2 and protection.side is not None and is_clean
+        return protection.side is not None and is_clean
 
     def _users_names(self, headline: Headline) -> tuple[str, ...]:
         """The names that must keep their letter case at the start of a sentence."""
@@ -138,15 +141,13 @@ class HeadlineWriter:
         finding, (subject, is_plural) = headline.finding, self._subject(headline)
         size, interval = size_of(finding.ratio), self._interval_of_sizes(finding)
         if not self.speaks_of_the_mitigations(headline):
-            text = (
-                f"{subject} {_is(is_plural, is_sure)} {size} {_direction(finding)} {self._sides(headline)} {interval}"
-            )
+            text = f"{subject} {_is(is_plural, is_sure)} {size} {_direction(finding)} {self._sides(headline)}{interval}"
             is_a_time = self._is_of_commands(headline) and headline.result.rows[0].series.unit == "s"
             return f"{text}, so it takes {phrases.as_time(finding.ratio)}" if is_a_time and is_sure else text
         if headline.protection.side is Side.BASELINE and finding.ratio > 1:
             gains = "gains" if is_sure else "seems to gain"
-            return f"turning {self._mitigations(headline)[0]} off {gains} {size} in speed for {subject} {interval}"
-        return f"{self._makes(headline, is_sure)} {subject} {size} {_direction(finding)} {interval}"
+            return f"turning {self._mitigations(headline)[0]} off {gains} {size} in speed for {subject}{interval}"
+        return f"{self._makes(headline, is_sure)} {subject} {size} {_direction(finding)}{interval}"
 
     def _some_tests(self, headline: SomeTestsChange, is_sure: bool) -> str:
         result, direction = headline.result, _direction(headline.finding)
@@ -169,19 +170,40 @@ class HeadlineWriter:
                 f"it is untested whether {subject} {_is(is_plural, True)} slower {self._sides(headline)}, since {why}"
             )
         measured = f"{subject} came out {size_of(finding.ratio)} {_direction(finding)} {self._sides(headline)}"
-        interval = f"({self._level} interval of the change: {phrases.interval(finding)})"
+        interval = self._interval(" of the change", phrases.interval(finding))
         if finding.verdict is Verdict.UNTESTED:
             return f"{measured}, but that is untested, since {why}"
         if finding.verdict is Verdict.INCONCLUSIVE:
-            return f"{measured}, but that is inconclusive: it could be noise {interval}"
+            return f"{measured}, but that is inconclusive: it could be noise{interval}"
         margin = phrases.percent(self._analysis.thresholds.margin)
         verb = "counts as" if finding.is_firm else "looks"
-        return f"{measured} {interval}. That is within {margin}, so it {verb} equivalent"
+        return f"{measured}{interval}. That is within {margin}, so it {verb} equivalent"
 
     def _interval_of_sizes(self, finding: Finding) -> str:
         """The interval of a change that lies wholly on one side: `(95% interval: 12.0% to 16.1%)`."""
         near, far = (finding.ci_high, finding.ci_low) if finding.ratio < 1 else (finding.ci_low, finding.ci_high)
-        return f"({self._level} interval: {size_of(near)} to {size_of(far)})"
+        return self._interval("", f"{size_of(near)} to {size_of(far)}")
+
+    def _interval(self, of_what: str, span: str) -> str:
+        return f" ({self._level} interval{of_what}: {span})"
+
+
+class PlainHeadlineWriter(HeadlineWriter):
+    """For a reader from outside the field: the mitigations go by what they are for, and the interval comes later."""
+
+    def speaks_of_the_mitigations(self, headline: Headline) -> bool:
+        """With no article, the words are true of any number of configs."""
+        return self._only_they_differ(headline)
+
+    def _mitigations(self, headline: Headline) -> tuple[str, bool]:
+        is_one = len(headline.protection.mitigations) == 1
+        return ("a security protection", False) if is_one else ("security protections", True)
+
+    def _all_factors(self, headline: Headline) -> str:
+        return self._mitigations(headline)[0] if self._only_they_differ(headline) else super()._all_factors(headline)
+
+    def _interval(self, of_what: str, span: str) -> str:
+        return ""
 
 
 def _is(is_plural: bool, is_sure: bool) -> str:

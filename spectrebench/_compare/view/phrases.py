@@ -18,6 +18,8 @@ class _HasSource(Protocol):
     def emulated(self) -> bool: ...
     @property
     def origin(self) -> str | None: ...
+    @property
+    def publisher(self) -> str: ...
 
 
 class _HasBasis(_HasSource, Protocol):
@@ -88,11 +90,12 @@ def as_time(ratio: float) -> str:
 
 def source_marks(rows: Iterable[_HasSource]) -> list[str]:
     """Where some figures come from, if not from hardware that was measured."""
-    sources = {(row.emulated, row.origin) for row in rows}
-    origins = joined(*(origin for _, origin in sources))
+    sources = {(row.emulated, row.origin, row.publisher) for row in rows}
+    origins = joined(*(origin for _, origin, _ in sources))
+    publishers = joined(*sorted({publisher for *_, publisher in sources}), separator="; ")
     wordings = {
-        EMULATED: any(emulated for emulated, _ in sources),
-        "published figures": "published" in origins,
+        EMULATED: any(emulated for emulated, *_ in sources),
+        joined("published figures", publishers, separator=" from "): "published" in origins,
         "simulated data": "simulated" in origins,
     }
     return [text for text, applies in wordings.items() if applies]

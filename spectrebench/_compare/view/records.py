@@ -59,6 +59,8 @@ class ShownRow:
     is_time: bool = False
     #: Synthetic or application.
     kind: str = ""
+    #: A test's kind of work, such as `PostgreSQL queries`.
+    work: str = ""
     entry_rate: float = math.nan
     #: What limits a fio test under the baseline and under the config: `CPU`, `drive` or `not clear`.
     limits: tuple[str, ...] = ()
@@ -66,6 +68,7 @@ class ShownRow:
     host: str = ""
     emulated: bool = False
     origin: str = ""
+    publisher: str = ""
     factor: str = ""
     #: The factor's share of the total cost, with its interval.
     share: tuple[float, float, float] = (math.nan, math.nan, math.nan)
@@ -99,6 +102,7 @@ class ShownValue:
     is_comparable: bool
     emulated: bool
     origin: str
+    publisher: str
 
 
 @dataclass(frozen=True)
@@ -223,11 +227,27 @@ class Step:
     """What to do next. Its text is empty where there is no advice."""
 
     text: str = ""
-    #: One that can be pasted into a shell.
+    #: One that can be pasted into a shell, and the same for a notebook.
     command: str = ""
+    python: str = ""
 
     def __str__(self) -> str:
         return f"{self.text} `{self.command}`" if self.command else self.text
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShownBrief:
+    """The answer for a reader from outside the field, who may read nothing else. A part is empty where none applies."""
+
+    headline: str
+    #: What the mitigations are, and what is compared.
+    subject: str
+    certainty: str
+    action: str
+    #: The answer's other remarks.
+    remarks: list[str]
+    #: The answer's next step, which names no path of this machine.
+    step: Step
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -262,6 +282,7 @@ class View:
     #: Whether only the fit across configs is firm, so that a table for each config would only be noise.
     is_screening: bool
     answer: ShownAnswer
+    brief: ShownBrief
     #: Those that are not among the answer's alarms.
     warnings: list[str]
     #: Every metric of every test.

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from spectrebench._compare.answer.work import work_of
 from spectrebench._compare.answer.work_results import WorkResult
 from spectrebench._compare.causes.attribution import Effect
 from spectrebench._compare.causes.shares import Share
@@ -129,6 +130,7 @@ class RowMaker:
             is_primary=series.primary,
             is_control=series.control,
             kind=kind_of(series.workload, series.descriptions[0].tool),
+            work=names.text(work_of(series).title),
             entry_rate=row.entry_rate,
             limits=tuple(map(str, self._limits.get(row, ()))) if series.primary else (),
             **self._facts(row.group, row.members, row.finding),
@@ -146,4 +148,5 @@ class RowMaker:
             "host": self._names.text(hosts[0]) if len(hosts) == 1 else "",
             "emulated": source.emulated,
             "origin": source.origin or "",
+            "publisher": self._names.text(source.publisher),
         }

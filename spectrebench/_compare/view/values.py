@@ -44,6 +44,7 @@ def shown_value(level: Level, names: Names) -> ShownValue:
         is_comparable=level.is_comparable,
         emulated=source.emulated,
         origin=source.origin or "",
+        publisher=names.text(source.publisher),
     )
 
 

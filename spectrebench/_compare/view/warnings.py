@@ -75,7 +75,7 @@ def _about_the_whole(findings: Findings) -> Iterator[str]:
         )
     bases = {result.finding.basis for result in analysis.headline_results}
     if is_screening:
-        yield "Each config has one boot, so its own row is provisional. The effects are fitted across all the boots."
+        yield "Each config has one boot, so its own row is not firm. The effects are fitted across all the boots."
     elif Basis.REPEATS in bases:
         yield (
             "Provisional: results on the basis 'repeats' leave out boot-to-boot variation, which is often the "

@@ -70,7 +70,9 @@ def test_the_headline_equals_its_row_and_its_mark_in_every_form(design, seed, mo
     verdict = f"looks {verdict}" if re.search("looks? |seems? ", headline) else verdict
     change = {"slower": "-", "faster": "+"}[direction] + size
     assert any(row[0] == change and re.match(verdict, row[2]) for row in answer)
-    assert len(" ".join(part.text for part in page.select(".headline, .remarks, .step")).split()) < 80
+    assert len(" ".join(part.text for part in page.select(".headline, .subject, .certainty, .step")).split()) < 110
+    headline = result.sentence.splitlines()[0]
+    assert size in headline and headline in page.select_one(".exact").text
 
     tests = [figures(row) for row in page.select(".primary tbody tr")]
     assert design == "screening" or all(row in tests for row in answer)

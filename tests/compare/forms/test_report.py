@@ -1,6 +1,7 @@
 import io
 import re
 import shutil
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +36,7 @@ def test_in_a_browser_a_name_stays_text_and_nothing_is_fetched_or_too_wide(rng, 
     page.goto(file.as_uri())
     assert page.title() == page.inner_text("h1") and f"slower under {TAG} than under a" in page.title()
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True]
-    assert page.evaluate("[document.scripts.length, document.documentElement.scrollWidth]") == [0, 375]
+    assert page.evaluate("[document.scripts.length, document.documentElement.scrollWidth]") == [1, 375]
     assert [url for url in fetched if not url.startswith("data:")] == [file.as_uri()]
 
 
@@ -63,10 +64,23 @@ BROKEN_NUMBERS = """() => [...document.querySelectorAll('td:not(.name)')].flatMa
         return range.getClientRects().length > 1;
     }).map(String);
 })"""
+# Pairs of letters or digits between which a line breaks. In a row's name, a hyphen or a plus must hold too.
+BROKEN_NAMES = """() => [...document.querySelectorAll('td, th, h1')].slice(0, 600).flatMap(cell => {
+    const texts = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT), broken = [];
+    const word = cell.matches('.name, h1') ? /\\w[\\w+-]{1,25}/g : /[A-Za-z0-9]{2,26}/g;
+    while (texts.nextNode()) for (const found of texts.currentNode.data.matchAll(word)) {
+        const range = new Range();
+        range.setStart(texts.currentNode, found.index);
+        range.setEnd(texts.currentNode, found.index + found[0].length);
+        if (new Set([...range.getClientRects()].map(box => box.top)).size > 1) broken.push(found[0]);
+    }
+    return broken;
+})"""
 TOUCHING_TICKS = """() => [...document.querySelectorAll('.track span + span')].filter(tick => {
     const [own, last] = [tick, tick.previousElementSibling].map(one => one.getBoundingClientRect());
     return own.width && own.left < last.right;
 }).map(tick => tick.textContent)"""
+LAYOUT_FAULTS = (CUT_OFF, BROKEN_NUMBERS, BROKEN_NAMES, TOUCHING_TICKS)
 
 
 @pytest.fixture(scope="module", params=[2, pytest.param(14, marks=pytest.mark.slow)])
@@ -87,7 +101,7 @@ def long_report(request, browser, tmp_path_factory):
 
 def visible(page, column=1):
     cells = page.locator(f".primary tbody tr:not([hidden]) td:nth-child({column})").all_inner_texts()
-    assert page.inner_text("output").startswith(f"{len(cells)} of ")
+    assert page.inner_text("output").startswith(f"{page.locator('.results tbody tr:not([hidden])').count()} of ")
     return cells
 
 
@@ -96,6 +110,8 @@ def test_a_search_finds_whole_names_and_counts_them(long_report):
     for words in ("Query 5", " query  5", "tpch-q05"):
         page.fill("input[type=search]", words)
         assert visible(page) == ["Query 5, 50 GB"] * 2 * configs
+    page.fill("input[type=search]", "db2 query 5 postgresql")
+    assert visible(page) == ["Query 5, 50 GB"] * configs
     page.fill("input[type=search]", "(")
     assert visible(page) == []
     if configs > 1:
@@ -119,10 +135,10 @@ def test_the_filters_combine_and_a_heading_sorts(long_report):
 
 def test_nothing_is_cut_off_broken_or_overlapping_on_a_phone_a_desktop_or_paper(long_report):
     page = long_report[0]()
-    for width, media in ((390, "screen"), (1060, "screen"), (680, "print"), (1280, "screen")):  # A4 within its margins
+    for width, media in ((390, "screen"), (1220, "screen"), (680, "print"), (1280, "screen")):  # A4 within its margins
         page.set_viewport_size({"width": width, "height": 900})
         page.emulate_media(media=media)
-        assert [page.evaluate(check) for check in (CUT_OFF, BROKEN_NUMBERS, TOUCHING_TICKS)] == [[], [], []], width
+        assert [one for check in LAYOUT_FAULTS for one in page.evaluate(check)] == [], width
 
 
 def test_each_printed_page_of_a_table_has_its_headings(long_report):
@@ -132,6 +148,68 @@ def test_each_printed_page_of_a_table_has_its_headings(long_report):
     page.emulate_media(media="screen")
     with_rows = [sheet for sheet in sheets if sheet.count("4 boots") > 2]
     assert len(with_rows) > 1 and all("evidence" in sheet for sheet in with_rows)
+
+
+@pytest.fixture(scope="module")
+def example_report(browser, tmp_path_factory):
+    """Redis, PostgreSQL and more, with the closed sections of latencies, states and machines."""
+    store = sb.articles.example_store()
+    result = sb.compare(store, "nopti+noretpoline", suite=["redis", "pgbench"], config="pti+retpoline")
+    file = sb.report(result, tmp_path_factory.mktemp("example") / "report.html")
+    page = browser.new_page()
+    return lambda: page.goto(file.as_uri()) and page
+
+
+def shown_names(page):
+    return page.locator(".results tbody tr:visible td:first-child").all_inner_texts()
+
+
+def printed(page):
+    text = " ".join(sheet.extract_text() for sheet in PdfReader(io.BytesIO(page.pdf())).pages)
+    return unicodedata.normalize("NFKC", " ".join(text.split()))  # a font may join f and i
+
+
+def test_a_search_finds_the_rows_that_hold_all_its_words_in_closed_sections_too(example_report):
+    page = example_report()
+    assert not any("latency" in name for name in shown_names(page))
+    page.fill("input[type=search]", "redis get")
+    assert "redis-get-c50-p1" in shown_names(page) and all(name.startswith("redis-get") for name in shown_names(page))
+    page.fill("input[type=search]", "p99 Redis")
+    assert shown_names(page) and all(re.fullmatch("redis.* latency_p99", name) for name in shown_names(page))
+    page.fill("input[type=search]", "postgresql")
+    assert any(name.startswith("pgbench") for name in shown_names(page)) and "redis" not in str(shown_names(page))
+
+
+def test_after_back_the_rows_are_those_of_the_filters(example_report):
+    page = example_report()
+    page.fill("input[type=search]", "get")
+    page.select_option("select[name=verdict]", "slower")
+    before = shown_names(page)
+    page.goto("data:text/html,elsewhere")
+    page.go_back()
+    page.locator("output", has_text=f"{len(before)} of ").wait_for()
+    assert page.input_value("input[type=search]") == "get" and shown_names(page) == before
+
+
+def test_paper_has_the_closed_sections_and_says_when_it_is_filtered(example_report):
+    page = example_report()
+    closed = page.locator("details:not([open])").count()
+    whole = printed(page)
+    assert "latency_p99" in whole and whole.count("spectre_v1") >= 4 and "is filtered" not in whole
+    assert closed == page.locator("details:not([open])").count() > 1
+    page.fill("input[type=search]", "redis get")
+    assert re.search(r'filtered. It shows the \d+ of \d+ rows that have the words "redis get"', printed(page))
+
+
+def test_no_name_breaks_with_every_section_open_and_the_answer_is_on_the_first_screen(example_report):
+    page = example_report()
+    page.evaluate("document.querySelectorAll('details').forEach(section => section.open = true)")
+    for width, media in ((680, "print"), (1280, "screen"), (390, "screen")):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.emulate_media(media=media)
+        assert [one for check in LAYOUT_FAULTS for one in page.evaluate(check)] == [], width
+        boxes = [page.locator(part).first.bounding_box() for part in (".subject", ".certainty", ".step", ".short td")]
+        assert all(box["y"] + box["height"] < 800 for box in boxes), width
 
 
 @pytest.mark.parametrize(
