@@ -74,11 +74,11 @@ def commands():
 
 def gallery(folder):
     """Each chart, as the example in its own docstring draws it."""
-    lines = ["# Gallery", "Each example follows `import spectrebench as sb`."]
+    lines = ["# Gallery", "Each example runs as it is, with data that comes with the package."]
     for name in sb.plots.__all__:
         text = inspect.getdoc(getattr(sb.plots, name))
         code = "".join(example.source for example in doctest.DocTestParser().get_examples(text))
-        exec(code, names := {"sb": sb})
+        exec(code, names := {})
         if "ax" in names:
             names["ax"].figure.savefig(folder / f"{name}.png", dpi=100)
             summary = textwrap.dedent(text).partition("\n")[0]

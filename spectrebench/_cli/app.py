@@ -54,7 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     words = list(sys.argv[1:] if arguments is None else arguments)
     with warnings.catch_warnings(action="always", category=SpectrebenchWarning):
         warn_once.cache_clear()
-        warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
+        warnings.showwarning = lambda message, *_, **__: warn_once(with_flags(message))
         try:
             make_app()(words, prog_name="spectrebench")
         except SpectrebenchError as error:

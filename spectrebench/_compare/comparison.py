@@ -56,6 +56,7 @@ class Comparison:
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> result = sb.compare(sb.articles.load("akiba"), "unpatched")
     >>> result.table["ratio"].round(2).tolist()
     [0.78]
@@ -84,8 +85,8 @@ class Comparison:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row for each group, config, workload and metric."""
-        return frames.table(self._analysis)
+        """A row for each group, config, workload and metric. Values are in base units, such as bytes a second."""
+        return frames.for_reading(frames.table(self._analysis))
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -133,6 +134,7 @@ class Comparison:
 
         Examples
         --------
+        >>> import spectrebench as sb
         >>> result = sb.compare(sb.articles.load("computerbase"), "unpatched")
         >>> result.summary_by("kind")["kind"].tolist()
         ['application', 'synthetic']
@@ -160,6 +162,7 @@ class Comparison:
 
         Examples
         --------
+        >>> import spectrebench as sb
         >>> result = sb.compare(sb.load(sb.articles.example_store(), suite="cdm6"), "nopti+noretpoline")
         >>> result.effects()["effect"].unique().tolist()
         ['pti', 'retpoline', 'pti x retpoline']
@@ -187,6 +190,7 @@ class Comparison:
 
         Examples
         --------
+        >>> import spectrebench as sb
         >>> result = sb.compare(sb.load(sb.articles.example_store(), suite="cdm6"), "nopti+noretpoline")
         >>> result.shares()["mitigation"].unique().tolist()
         ['pti', 'retpoline', 'unexplained', 'total']
@@ -214,6 +218,7 @@ class Comparison:
 
         Examples
         --------
+        >>> import spectrebench as sb
         >>> result = sb.compare(sb.load(sb.articles.example_store(), suite="cdm6"), "nopti+noretpoline")
         >>> bool((result.advice(0.1)["needed"] >= 2).all())
         True
@@ -247,6 +252,7 @@ class Comparison:
 
         Examples
         --------
+        >>> import spectrebench as sb
         >>> result = sb.compare(sb.articles.load("akiba"), "unpatched")
         >>> result.regressions(by_ratio=True)["workload"].tolist()
         ['geometric mean', 'randwrite-4k-q1t1']
@@ -285,6 +291,7 @@ class Comparison:
 
         Examples
         --------
+        >>> import spectrebench as sb
         >>> ax = sb.compare(sb.articles.load("computerbase"), "unpatched").plot()
         """
         from spectrebench._compare.charts import relative, style
@@ -309,6 +316,7 @@ class Comparison:
 
         Examples
         --------
+        >>> import spectrebench as sb
         >>> "-21.9%" in sb.compare(sb.articles.load("akiba"), "unpatched").to_text()
         True
         """
@@ -331,6 +339,7 @@ class Comparison:
 
         Examples
         --------
+        >>> import spectrebench as sb
         >>> "| -21.9% |" in sb.compare(sb.articles.load("akiba"), "unpatched").to_markdown()
         True
         """
@@ -351,13 +360,14 @@ class Comparison:
 
         Examples
         --------
+        >>> import spectrebench as sb
         >>> sb.compare(sb.articles.load("akiba"), "unpatched").to_mail().isascii()
         True
         """
         return mail.mail(self._view, all_metrics)
 
     def to_csv(self) -> str:
-        """Give `table` as CSV.
+        """Give `table` as CSV, in which the columns that identify a row come first.
 
         Returns
         -------
@@ -366,10 +376,11 @@ class Comparison:
 
         Examples
         --------
+        >>> import spectrebench as sb
         >>> sb.compare(sb.articles.load("akiba"), "unpatched").to_csv()
         'host,device,config,workload,...'
         """
-        return export.to_csv(self.table)
+        return export.to_csv(frames.table(self._analysis))
 
     def to_json(self) -> str:
         """Give the whole result as JSON.
@@ -382,6 +393,7 @@ class Comparison:
         Examples
         --------
         >>> import json
+        >>> import spectrebench as sb
         >>> json.loads(sb.compare(sb.articles.load("akiba"), "unpatched").to_json())["baseline"]
         'unpatched'
         """
@@ -411,6 +423,18 @@ def names_of(result: Comparison) -> Names:
 
 def view_of(result: Comparison) -> View:
     return result._view
+
+
+def in_store(result: Comparison, store: str | None) -> Comparison:
+    """The same comparison, whose advice names the store that its measurements were loaded from."""
+    return Comparison(result._analysis, store, result._labels)
+
+
+def with_baseline(result: Comparison, baseline: str) -> Comparison:
+    """The same measurements, settings and labels, against another config."""
+    old = result._analysis
+    new = replace(analyse(old.frame, baseline, old.by, old.thresholds, old.vary), superseded=old.superseded)
+    return Comparison(new, result._store, result._labels)
 
 
 def compare(
@@ -468,6 +492,7 @@ def compare(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> result = sb.compare(sb.load(sb.articles.example_store(), suite="cdm6"), "nopti+noretpoline")
     >>> print(result.sentence)
     On RAM disk, storage is 57.8% slower under pti+... than under nopti+noretpoline ...

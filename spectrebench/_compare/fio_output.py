@@ -12,7 +12,7 @@ from spectrebench._compare.sorting.groups import Group
 from spectrebench._formats.fio_details import SpeedCurve, Tail, read_bandwidth_log
 from spectrebench._formats.reading import Reading
 from spectrebench._formats.registry import formats_in, read_as
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import Call, InputError
 from spectrebench._model.files import decode
 from spectrebench._store.kept_output import read_kept
 from spectrebench._store.names import log_beside, raw_folder
@@ -151,8 +151,9 @@ def find_speeds(repeats: Repeats, baseline: str | None) -> Speeds:
             curves.setdefault(str(config), []).append(reading.speed_curve)
     if not curves:
         raise InputError(
-            "fio's output of this test has no speed over time. Measure it again with `spectrebench run`, or import "
-            "the output of fio --output-format=json --status-interval=1."
+            "fio's output of this test has no speed over time. Measure it again with ",
+            Call("run", "sb.run"),
+            ", or import the output of fio --output-format=json --status-interval=1.",
         )
     rows = repeats.rows[np.array([one.speed_curve is not None for one in repeats.readings])]
     is_throughput = set(rows["metric"]) == {"throughput"}

@@ -15,17 +15,21 @@ from spectrebench._compare.sorting.groups import Group
 from spectrebench._compare.view import phrases
 from spectrebench._stats.inference import Finding
 
-_FINDING = ("ratio", "ci_low", "ci_high", "p_value", "p_adjusted", "verdict", "basis", "n_baseline", "n_config")
-_RESULT = (*_FINDING, "reason")
+_CHANGE = ("ratio", "ci_low", "ci_high", "verdict")
+_EVIDENCE = ("basis", "n_baseline", "n_config", "reason")
+_RESULT = (*_CHANGE, "p_value", "p_adjusted", *_EVIDENCE)
 _PROVENANCE = ("emulated", "origin")
 _TABLE = (
     *("config", "workload", "metric", "variant", "unit", "higher_is_better", "primary", "control"),
-    *("value_baseline", "value_config", *_RESULT, *_PROVENANCE, "entry_rate"),
-    *("limit_baseline", "limit_config"),
+    *("value_baseline", "value_config", "ratio", "ci_low", "ci_high", "p_value", "p_adjusted", "verdict", *_EVIDENCE),
+    *(*_PROVENANCE, "entry_rate", "limit_baseline", "limit_config"),
 )
+_READ_FIRST = ("workload", "metric", "config", "value_baseline", "value_config", "unit", *_CHANGE)
+_SELDOM_READ = ("p_value", "p_adjusted", "n_baseline", "n_config", "higher_is_better", "control", "entry_rate")
 _SUMMARY = (
-    *("config", "suite", "workloads", *_RESULT),
-    *("worst_workload", "worst_ratio", "worst_device", "worst_device_ratio", *_PROVENANCE),
+    *("config", "suite", *_CHANGE, "worst_workload", "worst_ratio"),
+    *("p_value", "p_adjusted", "workloads", *_EVIDENCE),
+    *("worst_device", "worst_device_ratio", *_PROVENANCE),
 )
 _ADVICE = ("between_boots", "within_boot", "detectable", "needed", "at_least", "repeats", "seconds")
 _EFFECT = ("workload", "summary", *_RESULT, *_PROVENANCE)
@@ -85,6 +89,11 @@ def table(analysis: Analysis) -> pd.DataFrame:
         }
         rows.append((row.group, cells))
     return _frame(analysis.by, _TABLE, rows)
+
+
+def for_reading(table: pd.DataFrame) -> pd.DataFrame:
+    """Of a wide frame, pandas shows the first ten columns and the last ten. What few people read goes between them."""
+    return table[list(dict.fromkeys([*_READ_FIRST, *_SELDOM_READ, *table.columns]))]
 
 
 def summary(analysis: Analysis) -> pd.DataFrame:

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from spectrebench._compare.answer.claims import SomeTestsChange
+from spectrebench._compare.at_hand import Source, comparison_of
 from spectrebench._compare.charts import absolute, relative, saving
 from spectrebench._compare.charts.style import Canvas
-from spectrebench._compare.comparison import Comparison, findings_of, names_of
+from spectrebench._compare.comparison import findings_of, names_of
 from spectrebench._compare.findings import Findings
 from spectrebench._compare.forms.page import page
 from spectrebench._compare.forms.pictures import pictures, pictures_of_a_drive
@@ -24,9 +25,10 @@ _TESTS_A_PICTURE = 120
 
 
 def report(
-    result: Comparison,
+    result: Source,
     output: PathLike = "report.html",
     *,
+    baseline: str | None = None,
     chart: PathLike | None = None,
     bars: PathLike | None = None,
     title: str | None = None,
@@ -39,10 +41,13 @@ def report(
 
     Parameters
     ----------
-    result : Comparison
-        As `compare` gives it.
+    result : Comparison, pandas.DataFrame or path
+        A comparison, measurements as `load` gives them, or a store.
     output : path, default "report.html"
         The page.
+    baseline : str, optional
+        The config that the others are compared with. By default a comparison's or an experiment's own, or one with
+        a name such as unpatched.
     chart : path, optional
         Also save the chart of ratios, as .png or .svg.
     bars : path, optional
@@ -61,9 +66,11 @@ def report(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> sb.report(sb.compare(sb.articles.load("akiba"), "unpatched"), "akiba.html").name
     'akiba.html'
     """
+    result = comparison_of(result, baseline)
     findings = findings_of(result)
     labels = Labels.of(label, findings.analysis) if label else names_of(result).labels
     names = Names(findings.analysis.frame, labels, redact)

@@ -6,9 +6,10 @@ from dataclasses import replace
 import pandas as pd
 
 from spectrebench._formats.options import TableOptions
-from spectrebench._model.errors import FormatError, InputError, Option, Part, warn
+from spectrebench._model.errors import Call, FormatError, InputError, Option, Part, warn
 from spectrebench._model.files import PathLike, local_path, read_bytes
 from spectrebench._model.frames import factorize, spread, to_frame
+from spectrebench._model.words import typed
 from spectrebench._store.location import Store, is_uri
 from spectrebench._store.selection import Selection, require_present
 from spectrebench._system.cmdline_masking import mask_cmdline
@@ -70,7 +71,9 @@ def _file(path: PathLike, options: TableOptions) -> pd.DataFrame:
         raise InputError(
             f"{path} does not name its configs. ",
             *(by_column if content.is_table else ["Store"]),
-            " it with `spectrebench import FILE --config NAME`, and compare the store.",
+            " it with ",
+            Call(f"import {typed(path)} --config NAME", f"sb.import_files({str(path)!r}, config='NAME')"),
+            ", and compare the store.",
         )
     for caveat in caveats_of(content):
         warn(f"{path}: {caveat}")

@@ -35,6 +35,7 @@ class History:
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> sb.history(sb.articles.example_history()).steps["cause"].nunique()
     3
     """
@@ -105,6 +106,7 @@ class History:
 
         Examples
         --------
+        >>> import spectrebench as sb
         >>> len(sb.history(sb.articles.example_history()).regressions())
         0
         """
@@ -130,6 +132,7 @@ class History:
         Examples
         --------
         >>> import json
+        >>> import spectrebench as sb
         >>> json.loads(sb.history(sb.articles.example_history()).to_json())["verdict"]
         'passes'
         """
@@ -172,6 +175,7 @@ class History:
 
         Examples
         --------
+        >>> import spectrebench as sb
         >>> ax = sb.history(sb.articles.example_history()).plot()
         """
         from spectrebench._compare.charts import style
@@ -187,7 +191,7 @@ class History:
 
     def _repr_html_(self) -> str:
         lines = "".join(f"<p>{html.escape(line)}</p>" for line in self.sentence.splitlines())
-        shown = "".join(table.html() for table in words.text_tables(self._histories))
+        shown = "".join(table.without_empty_columns().html() for table in words.text_tables(self._histories))
         return notebook_html(
             f"{lines}{shown}<ul>{''.join(f'<li>{html.escape(text)}</li>' for text in self.warnings)}</ul>"
         )
@@ -253,6 +257,7 @@ def history(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> steps = sb.history(sb.articles.example_history()).steps
     >>> steps.loc[steps["verdict"] == "slower", "cause"].iloc[0]
     'microcode 0xc2 to 0xd6; IBPB became active'

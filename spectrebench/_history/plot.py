@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-import pandas as pd
 from matplotlib.axes import Axes
 
+from spectrebench._compare.at_hand import Source, measured_in
 from spectrebench._compare.charts.style import Canvas
 from spectrebench._compare.judging.compare import analyse_in_order, prepared
 from spectrebench._compare.view.names import Names
@@ -17,7 +17,7 @@ _USUAL = Thresholds(margin=0.02, confidence=0.95)
 
 
 def history(
-    measurements: pd.DataFrame,
+    measurements: Source,
     *,
     order: Sequence[str] | None = None,
     device: str | None = None,
@@ -29,8 +29,8 @@ def history(
 
     Parameters
     ----------
-    measurements : pandas.DataFrame
-        As `load` gives them.
+    measurements : pandas.DataFrame, Comparison or path
+        Measurements as `load` gives them, a comparison, or a store.
     order : list of str, optional
         The configs, each standing for one more update. Without it, measurements that span days are drawn by date.
     device : str, optional
@@ -49,11 +49,12 @@ def history(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> ax = sb.plots.history(sb.articles.example_history())
     """
-    canvas = Canvas(ax, title, colours, device)
-    if order is None and spans_days(frame := prepared(measurements)):
+    measured, canvas = measured_in(measurements, None).frame, Canvas(ax, title, colours, device)
+    if order is None and spans_days(frame := prepared(measured)):
         return charts.by_date(find_history(frame, _USUAL).timelines, canvas)
-    analysis, configs = analyse_in_order(measurements, order, _USUAL)
+    analysis, configs = analyse_in_order(measured, order, _USUAL)
     names = Names(analysis.frame)
     return charts.by_config(RowMaker(analysis, names).tests(), list(map(names.config, configs)), canvas)

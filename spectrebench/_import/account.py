@@ -36,22 +36,22 @@ def caveats_of(content: Content) -> Iterator[str]:
         yield f"left out {listing(content.left_out, 12)}."
 
 
-def caveats(collection: "Collection") -> list[str]:
-    """Whatever was left out or ignored, and the files' own notes."""
+def caveats(collection: "Collection") -> Iterator[tuple[str | Option, ...]]:
+    """Whatever was left out or ignored, and the files' own notes. Each is the parts of one warning."""
     paths = defaultdict(list)
     for file in collection.files:
         for caveat in caveats_of(file.content):
             paths[caveat].append(file.candidate.path)
-    found = [f"{listing(files, 2)}: {caveat}" for caveat, files in paths.items()]
+    yield from ((f"{listing(files, 2)}: {caveat}",) for caveat, files in paths.items())
     for reason, names in collection.skipped.items():
-        found.append(f"Skipped {counted(len(names), 'file')} as {reason}: {listing(names, 8)}.")
+        yield (f"Skipped {counted(len(names), 'file')} as {reason}: {listing(names, 8)}.",)
     for name in collection.unused:
         if name.startswith("column "):
             raise unknown_heading(name.removeprefix("column "))
-        flag = "--higher-is-better or --lower-is-better" if name == "higher_is_better" else f"--{name}"
-        found.append(f"{flag} had no effect, since {_WHY_UNUSED[name]}.")
+        options = (Option(name, True), " or ", Option(name, False)) if name == "higher_is_better" else (Option(name),)
+        yield *options, f" had no effect, since {_WHY_UNUSED[name]}."
     notes = (text for file in collection.files for run in file.runs for text in run["notes"].unique().to_pylist())
-    return found + list(dict.fromkeys(line for text in notes if text for line in text.splitlines()))
+    yield from ((line,) for line in dict.fromkeys(line for text in notes if text for line in text.splitlines()))
 
 
 def account(collection: "Collection") -> list[str]:

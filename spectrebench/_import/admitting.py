@@ -17,7 +17,7 @@ from spectrebench._import.keys import ImportedRun, RunIds, stored_runs
 from spectrebench._import.labelling import with_constant
 from spectrebench._import.mixed_drives import refuse_mixed_drives
 from spectrebench._model.arrays import Bools
-from spectrebench._model.errors import InputError, Option, Part, warn
+from spectrebench._model.errors import Call, InputError, Option, Part, warn
 from spectrebench._model.experiment_record import read_experiment_record
 from spectrebench._model.words import counted, joined, listing
 from spectrebench._store.reading import COMPACT_SCHEMA
@@ -164,7 +164,9 @@ def _refuse_conflicts(matching: Matching, replace: bool) -> None:
         raise InputError(
             f"{_described(conflicts, f'the stored run {conflicts[0].old[0].run.origin}')} Nothing was stored, since "
             "nothing shows which of the imported files it corrects. Save it under that file's path and import it "
-            "with that file's neighbours, or delete that file's run with `spectrebench remove`."
+            "with that file's neighbours, or delete that file's run with ",
+            Call("remove RUN", "sb.remove_run(RUN)"),
+            ".",
         )
     if (conflicts := matching.with_store) and not replace:
         run = conflicts[0].new.run
@@ -193,7 +195,7 @@ def _shown(value: Value) -> str:
 def _say_what_happens(
     is_new: dict[ImportedRun, Bools], copies: dict[ImportedRun, ImportedRun], look_alikes: dict[ImportedRun, list[str]]
 ) -> None:
-    skipped: dict[tuple[str, str], list[ImportedRun]] = defaultdict(list)
+    skipped: dict[tuple[str, tuple[str | Option, ...]], list[ImportedRun]] = defaultdict(list)
     for run, rows in is_new.items():
         if not rows.all():
             skipped[str(run.first("config")), _why_skipped(run, copies.get(run))].append(run)
@@ -201,12 +203,12 @@ def _say_what_happens(
             warn(f"{run.origin}: the same values are {where}. One may be the wrong file.")
     for (config, why), runs in skipped.items():
         values = counted(sum(int((~is_new[run]).sum()) for run in runs), "value")
-        warn(f"{listing((run.origin for run in runs), 3)}: skipped {values} already imported under {config}.{why}")
+        warn(f"{listing((run.origin for run in runs), 3)}: skipped {values} already imported under {config}.", *why)
 
 
-def _why_skipped(run: ImportedRun, original: ImportedRun | None) -> str:
+def _why_skipped(run: ImportedRun, original: ImportedRun | None) -> tuple[str | Option, ...]:
     if original is None:
-        return ""
+        return ()
     if run.digest == original.digest and run.source != original.source:
-        return " A file with the same bytes as another is the same measurement, whatever boot its path names."
-    return " They have other labels there, which --replace would change to these."
+        return (" A file with the same bytes as another is the same measurement, whatever boot its path names.",)
+    return " They have other labels there, which ", Option("replace", True), " would change to these."

@@ -1,6 +1,7 @@
 """Other tools' results as measurements, and into a store."""
 
-from collections.abc import Sequence
+import dataclasses
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -14,9 +15,10 @@ from spectrebench._import.config_naming import UnnamedConfigsError
 from spectrebench._import.growth import past_of
 from spectrebench._import.labelling import FileLabels
 from spectrebench._import.sources import KeptSources
-from spectrebench._model.errors import warn
-from spectrebench._model.files import PathLike, Paths
-from spectrebench._model.frames import to_frame
+from spectrebench._model.errors import InputError, Option, warn
+from spectrebench._model.files import PathLike, Paths, each_of
+from spectrebench._model.frames import in_reading_order, to_frame
+from spectrebench._model.words import listing
 from spectrebench._store.location import Store
 from spectrebench._store.reading import COMPACT_SCHEMA, with_plain_text
 from spectrebench._system.state import State
@@ -24,7 +26,7 @@ from spectrebench._targets.probing import state_of
 
 
 def read(
-    paths: Paths,
+    paths: Paths | Mapping[str, Paths],
     *,
     config: str | None = None,
     boot: str | None = None,
@@ -45,8 +47,9 @@ def read(
 
     Parameters
     ----------
-    paths : path or list of paths
-        Files and folders.
+    paths : path, list of paths or dict
+        Files and folders. A dict says which of them belong to each config, as in
+        ``{"unpatched": ["old1.txt", "old2.txt"], "patched": ["new1.txt", "new2.txt"]}``.
     config, boot, host, device : str, optional
         These fill in what a file does not name itself. A boot that is named here belongs to its config alone.
     system : path or State, optional
@@ -76,21 +79,46 @@ def read(
 
     Examples
     --------
-    >>> sb.read("patched.txt", config="patched")["workload"].nunique()
-    4
+    >>> import spectrebench as sb
+    >>> file = next(sb.articles.example_store("review").glob("_raw/*/*.json"))  # what fio printed in an emulated guest
+    >>> sb.read(file, config="patched")["tool"].unique().tolist()
+    ['fio']
     """
     options = TableOptions.of(decimal, unit, higher_is_better, configs, sheet, column)
     labels = FileLabels(config, boot, host, device, state_of(system))
+    if isinstance(paths, Mapping):
+        collection, whose = _collect_sides(paths, layout, labels, options)
+    else:
+        collection, whose = _collect_or_guess(paths, layout, labels, options), []
+    runs = [run for _, runs in admitting.admit(collection.files).files for run in runs]
+    return _as_frame(Imported(runs, "\n".join([*account.account(collection), *whose])))
+
+
+def _collect_or_guess(paths: Paths, layout: str | None, labels: FileLabels, options: TableOptions) -> Collection:
     try:
-        collection = _collect(paths, layout, labels, options)
+        return _collect(paths, layout, labels, options)
     except UnnamedConfigsError as error:
         # Nothing is stored, so a plain guess that is said aloud can do no lasting harm.
         said = f"The configs {error.configs} are taken from the paths, as with layout={error.layout!r}."
         boots = f" Their numbers count as repeats. If each is a boot, pass layout={error.as_boots!r}."
         warn(said + (boots if error.as_boots else ""))
-        collection = _collect(paths, AUTO, labels, options)
-    runs = [run for _, runs in admitting.admit(collection.files).files for run in runs]
-    return _as_frame(Imported(runs, "\n".join(account.account(collection))))
+        return _collect(paths, AUTO, labels, options)
+
+
+def _collect_sides(
+    sides: Mapping[str, Paths], layout: str | None, labels: FileLabels, options: TableOptions
+) -> tuple[Collection, list[str]]:
+    """Each config's own files, and a line for each config that names them."""
+    if labels.config:
+        raise InputError("The dict's keys name the configs, so leave out ", Option("config"), ".")
+    if not sides or not all(map(each_of, sides.values())):
+        raise InputError('Give each config a file or more, as in {"unpatched": ["old.txt"], "patched": ["new.txt"]}.')
+    files = {
+        name: _collect(paths, layout, dataclasses.replace(labels, config=str(name)), options).files
+        for name, paths in sides.items()
+    }
+    whose = [f"Files for {name}: {listing((file.candidate.path for file in own), 12)}." for name, own in files.items()]
+    return Collection([file for own in files.values() for file in own], {}, []), whose
 
 
 def import_files(
@@ -137,8 +165,11 @@ def import_files(
 
     Examples
     --------
-    >>> len(sb.import_files("patched.txt", config="patched"))
-    12
+    >>> import tempfile
+    >>> import spectrebench as sb
+    >>> file = next(sb.articles.example_store("review").glob("_raw/*/*.json"))  # what fio printed in an emulated guest
+    >>> sb.import_files(file, config="patched", store=tempfile.mkdtemp())["run"].nunique()
+    1
     """
     options = TableOptions.of(decimal, unit, higher_is_better, configs, sheet, column)
     labels = FileLabels(config, boot, host, device, state_of(system))
@@ -177,13 +208,13 @@ def store_files(
 
 def _collect(paths: Paths, layout: str | None, labels: FileLabels, options: TableOptions) -> Collection:
     collection = collect(paths, layout, labels, options)
-    for caveat in account.caveats(collection):
-        warn(caveat)
+    for caveat in list(account.caveats(collection)):  # an error among them comes first
+        warn(*caveat)
     return collection
 
 
 def _as_frame(imported: Imported) -> pd.DataFrame:
     table = pa.concat_tables([COMPACT_SCHEMA.empty_table(), *imported.runs])
-    frame = to_frame(with_plain_text(table, except_for=("study",)))
+    frame = in_reading_order(to_frame(with_plain_text(table, except_for=("study",))))
     frame.attrs["account"] = imported.account
     return frame

@@ -10,7 +10,7 @@ from spectrebench._targets.load import Load
 
 def at_the_start(state: State, target: Target, is_quick: bool) -> Iterator[str]:
     if is_quick:
-        yield "This is a smoke run (--quick): it shows that the suite works, and is too short for figures to rely on."
+        yield "This is a smoke run: it shows that the suite works, and is too short for figures to rely on."
     if state.virtualised and not state.emulated and not target.notes:
         yield "Measured inside a virtual machine: its host's own mitigations stay on, and cannot be seen from here."
 

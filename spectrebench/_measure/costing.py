@@ -100,6 +100,7 @@ def cost(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> sb.cost("sleep 0.01", "sleep 0.02", seconds=0.1).baseline
     'sleep 0.01'
     """
@@ -216,5 +217,8 @@ def _measure(request: CostRequest, store: Store, tolerance: float | None, shown:
     fleet.carry_out(study, Progress(show=False))
     result = compare(study.measurements(), plan.keys.baseline, margin=request.margin)
     if is_one_busy_thread and not (request.together or study.is_decided(analysis_of(result))):
-        shown.say("This command keeps one thread busy. If several copies can run at once, --together is more precise.")
+        shown.say(
+            "This command keeps one thread busy. If several copies can run at once, --together (together=True in "
+            "Python) is more precise."
+        )
     return result

@@ -8,7 +8,7 @@ import numpy as np
 
 from spectrebench._measure.boot.config import Config
 from spectrebench._measure.boot.settings.registry import ABSENT
-from spectrebench._model.errors import InputError, Option
+from spectrebench._model.errors import Call, InputError, Option
 from spectrebench._model.words import listing
 from spectrebench._stats.screening import RUN_COUNTS, plackett_burman
 from spectrebench._system import catalogue
@@ -22,6 +22,8 @@ _MOST_CROSSED = 6
 _BLOCKS_WITHOUT_REBOOT = 8
 # Bit 0 is the branch target mitigation, and bit 1 is KVA shadow.
 _BOTH_OFF = 3
+
+_PROBE = Call("probe", "sb.probe()")
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,9 @@ def _active(state: State, nested: bool = False) -> dict[str, Switch]:
     if not (active := switches(state, nested)):
         raise InputError(
             "No mitigation that a boot parameter can switch is active there. Boot with the mitigations on, and "
-            "check with `spectrebench probe`."
+            "check with ",
+            _PROBE,
+            ".",
         )
     return active
 
@@ -90,7 +94,9 @@ def _on_off_for_windows(state: State) -> PlanOutline:
     if not (active := [name for name in ("pti", "spectre_v2") if catalogue.CATALOGUE[name].is_active(state)]):
         raise InputError(
             "Neither KVA shadow nor the branch target mitigation is shown to be on here, so no cost could be proven. "
-            "Turn them on, restart, and check with `spectrebench probe`."
+            "Turn them on, restart, and check with ",
+            _PROBE,
+            ".",
         )
     first = {name: state.registry.get(name, ABSENT) for name in OVERRIDE_VALUES}
     if first[OVERRIDE_VALUES[0]] == _BOTH_OFF:
@@ -215,8 +221,11 @@ def switches_to_measure(state: State, together: bool) -> list[str]:
     if not offered:
         raise InputError(
             f"This machine has no per-process mitigation switch. {why_not_offered(state)} The mitigations that are "
-            "set at boot can be measured with `spectrebench plan on-off`, and a compiler's with "
-            "`spectrebench cost COMMAND --build make`."
+            "set at boot can be measured with ",
+            Call("plan on-off", "sb.write_plan()"),
+            ", and a compiler's with ",
+            Call("cost COMMAND --build make", 'sb.cost(COMMAND, build="make")'),
+            ".",
         )
     return offered
 

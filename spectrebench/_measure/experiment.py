@@ -43,6 +43,7 @@ class Experiment:
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> plan = {"suites": ["cdm6"], "baseline": "off", "configs": {"off": {"cmdline": "nopti"}, "on": {}}}
     >>> len(sb.experiment(plan, dry_run=True).schedule)
     10
@@ -120,6 +121,7 @@ def experiment(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> plan = {"suites": ["cdm6"], "baseline": "off", "configs": {"off": {"cmdline": "nopti"}, "on": {}}}
     >>> sb.experiment(plan, dry_run=True).schedule["status"].unique().tolist()
     ['pending']

@@ -68,6 +68,7 @@ def write_plan(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> print(sb.write_plan(system="meltdown: Mitigation: PTI"))
     suites = ...
     [configs.unpatched]

@@ -90,8 +90,10 @@ def run(
 
     Examples
     --------
+    >>> import tempfile
+    >>> import spectrebench as sb
     >>> suite = {"tool": "command", "workloads": [{"name": "nap", "command": "sleep 0.01"}]}
-    >>> sb.run(suite, config="patched", quick=True)["metric"].tolist()
+    >>> sb.run(suite, config="patched", quick=True, store=tempfile.mkdtemp())["metric"].tolist()
     ['duration', 'cpu_time', 'duration', 'cpu_time']
     """
     if not config.strip():
@@ -159,6 +161,7 @@ def list_suites() -> "pd.DataFrame":
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> sb.list_suites().set_index("suite").loc["cdm6", "needs"]
     'fio'
     """

@@ -69,7 +69,7 @@ def complete(frame: pd.DataFrame, higher_is_better: bool | None = None) -> pd.Da
     return completed
 
 
-def _checked_values(frame: pd.DataFrame) -> Any:
+def require_measurements(frame: pd.DataFrame) -> None:
     if missing := [column for column in ("config", "workload", "value") if column not in frame]:
         raise InputError(
             f"The measurements lack the column {listing(missing)}. They have: {listing(frame.columns, 20)}."
@@ -79,6 +79,10 @@ def _checked_values(frame: pd.DataFrame) -> Any:
     for column in ("config", "workload"):
         if frame[column].isna().any():
             raise InputError(f"Some measurements have no {column}. Name it in every row.")
+
+
+def _checked_values(frame: pd.DataFrame) -> Any:
+    require_measurements(frame)
     try:
         return frame["value"].to_numpy(dtype=float, na_value=np.nan)
     except (ValueError, TypeError) as error:

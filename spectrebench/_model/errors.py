@@ -35,7 +35,26 @@ class Option:
         return f"{flag} {typed(self.value if isinstance(self.value, str) else ','.join(self.value))}"
 
 
-Part: TypeAlias = "str | Option | SpectrebenchError"
+@dataclass(frozen=True)
+class Call:
+    """A command that an error names, with the Python that does the same."""
+
+    #: Without the program's name.
+    command: str
+    python: str
+
+
+Part: TypeAlias = "str | Option | Call | SpectrebenchError"
+
+
+def _in_python(part: str | Option | Call) -> str:
+    return part.as_keyword() if isinstance(part, Option) else f"`{part.python}`" if isinstance(part, Call) else part
+
+
+def _in_a_shell(part: str | Option | Call) -> str:
+    if isinstance(part, Call):
+        return f"`spectrebench {part.command}`"
+    return part.as_flag() if isinstance(part, Option) else part
 
 
 class SpectrebenchError(Exception):
@@ -43,6 +62,7 @@ class SpectrebenchError(Exception):
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> try:
     ...     sb.load("no such folder")
     ... except sb.SpectrebenchError as error:
@@ -55,7 +75,7 @@ class SpectrebenchError(Exception):
         super().__init__(*(piece for part in parts for piece in (part.args if isinstance(part, Exception) else [part])))
 
     def __str__(self) -> str:
-        return "".join(part.as_keyword() if isinstance(part, Option) else part for part in self.args)
+        return "".join(map(_in_python, self.args))
 
     def _render_traceback_(self) -> list[str]:
         """IPython shows this in place of a traceback."""
@@ -68,9 +88,13 @@ class SpectrebenchWarning(UserWarning):
     Examples
     --------
     >>> import warnings
+    >>> import spectrebench as sb
     >>> with warnings.catch_warnings(action="ignore", category=sb.SpectrebenchWarning):
-    ...     runs = sb.read("patched.txt", config="patched")
+    ...     runs = sb.load(sb.articles.example_store())
     """
+
+    def __str__(self) -> str:
+        return "".join(map(_in_python, self.args))
 
 
 class InputError(SpectrebenchError):
@@ -119,13 +143,15 @@ def options_in(error: SpectrebenchError) -> list[Option]:
     return [part for part in error.args if isinstance(part, Option)]
 
 
-def with_flags(error: SpectrebenchError) -> str:
-    """An error's message as the command prints it."""
-    return "".join(part.as_flag() if isinstance(part, Option) else part for part in error.args)
+def with_flags(message: SpectrebenchError | Warning | str) -> str:
+    """An error or a warning as the command prints it."""
+    if isinstance(message, SpectrebenchError | SpectrebenchWarning):
+        return "".join(map(_in_a_shell, message.args))
+    return str(message)
 
 
-def warn(message: str) -> None:
-    warnings.warn(message, SpectrebenchWarning, stacklevel=3)
+def warn(*parts: str | Option | Call) -> None:
+    warnings.warn(SpectrebenchWarning(*parts), stacklevel=3)
 
 
 def _show_in_the_notebook(message: Warning | str, category: type[Warning], *rest: Any, **more: Any) -> None:

@@ -38,6 +38,8 @@ def decode(data: bytes) -> str:
     """A file's text, without the colours, padding and special spaces that copying brings."""
     from bs4 import UnicodeDammit
 
+    if not data:  # of which the library would complain on the standard error
+        return ""
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     if "\0" in text:
         raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")

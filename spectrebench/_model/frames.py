@@ -12,6 +12,13 @@ from spectrebench._model.arrays import Ints, renumber
 from spectrebench._model.schema import from_json
 
 Record = TypeVar("Record", bound=NamedTuple)
+_READ_FIRST = ("config", "workload", "metric", "value", "unit", "host", "device", "boot", "repeat", "time")
+
+
+def in_reading_order(frame: pd.DataFrame) -> pd.DataFrame:
+    """Measurements for a user. Of a wide frame, pandas shows the first ten columns and hides the next ones."""
+    first = [column for column in _READ_FIRST if column in frame]
+    return frame[[*first, *frame.columns.drop(first)]]
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:

@@ -30,6 +30,11 @@ class TextTable:
     def retitled(self, title: str) -> "TextTable":
         return replace(self, title=title)
 
+    def without_empty_columns(self) -> "TextTable":
+        kept = [place for place in range(len(self.header)) if any(row[place] for row in self.rows)]
+        header, *rows = ([row[place] for place in kept] for row in (self.header, *self.rows))
+        return replace(self, header=header, rows=rows)
+
     def _numeric_columns(self) -> list[bool]:
         return [
             column > 0 and all(_NUMERIC.match(row[column]) for row in self.rows) for column in range(len(self.header))

@@ -20,7 +20,7 @@ _CURES = {
     Remedy.CPU_MODEL: "Have the host show its own CPU model, as QEMU's `-cpu host` does, and ask again.",
     Remedy.EBPF_OFF: "Set the sysctl kernel.unprivileged_bpf_disabled to 1.",
     Remedy.MODULE: "Rebuild with retpolines the module that the kernel's log names, or do without it, and reboot.",
-    Remedy.WHOLE_STATE: "Run this on the machine itself, or pass its `spectrebench probe --json` as --system.",
+    Remedy.WHOLE_STATE: "Run this on the machine itself, or give what `spectrebench probe --json` saves there.",
     Remedy.READING: "Look it up in Documentation/admin-guide/hw-vuln of that kernel.",
 }
 _SHORT_OF_NOSMT = (

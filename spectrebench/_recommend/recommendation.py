@@ -44,6 +44,7 @@ class Recommendation:
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> sb.recommend(protect="user_kernel", system="meltdown: Vulnerable").missing
     ["meltdown is open to user_kernel: the kernel reports 'Vulnerable'."]
     """
@@ -71,6 +72,7 @@ class Recommendation:
         Examples
         --------
         >>> import json
+        >>> import spectrebench as sb
         >>> json.loads(sb.recommend(protect="user_user").to_json())["protect"]
         ['user_kernel', 'user_user']
         """
@@ -115,7 +117,7 @@ def _confirming_plan(advice: ProtectionAdvice) -> str:
 def recommend(
     result: Comparison | None = None,
     *,
-    protect: str | Sequence[str],
+    protect: str | Sequence[str] = (),
     system: PathLike | State | None = None,
     fail_on: Literal["exposed"] | None = None,
 ) -> Recommendation:
@@ -130,7 +132,8 @@ def recommend(
     protect : str or list of str
         The attack vectors that must stay protected: user_kernel, user_user, guest_host, guest_guest and
         cross_thread. Or "none". user_user implies user_kernel, and guest_guest implies guest_host. Add
-        no_cross_thread where untrusted code never shares a core with secrets, or where you accept that risk.
+        no_cross_thread where untrusted code never shares a core with secrets, or where you accept that risk. Without
+        it, the error explains these choices.
     system : path or State, optional
         The machine's state, as anything that `probe` reads. By default the one that `result` recorded, or else
         this machine's.
@@ -144,6 +147,7 @@ def recommend(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> advice = sb.recommend(protect=["user_kernel"], system="meltdown: Mitigation: PTI")
     >>> advice.table[["mitigation", "decision", "cost"]].to_numpy().tolist()
     [['pti', 'keep', 'not measured']]

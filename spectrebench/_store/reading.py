@@ -11,9 +11,9 @@ import pyarrow.parquet as pq
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_incrementing
 
 from spectrebench._model.bundled import DATA
-from spectrebench._model.errors import StoreError, StoreUnavailableError, warn
+from spectrebench._model.errors import Call, StoreError, StoreUnavailableError, warn
 from spectrebench._model.schema import FORMAT_VERSION, SCHEMA
-from spectrebench._model.words import listing
+from spectrebench._model.words import listing, typed
 from spectrebench._store import cache, checksum
 from spectrebench._store.location import Store
 from spectrebench._store.masking import masked
@@ -105,7 +105,9 @@ def _is_whole(data: bytes) -> bool:
 
 def _damaged(store: Store, name: str, cause: object) -> StoreError:
     return StoreError(
-        f"{name} in the store {store.name} is damaged ({cause}). Restore it, or delete it with `spectrebench remove`."
+        f"{name} in the store {store.name} is damaged ({cause}). Restore it, or delete it with ",
+        Call(f"remove {typed(name)} --store STORE", f"sb.remove_run({name!r}, STORE)"),
+        ".",
     )
 
 

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import Call, InputError
 from spectrebench._model.files import PathLike
-from spectrebench._model.frames import to_frame
+from spectrebench._model.frames import in_reading_order, to_frame
 from spectrebench._store.loading import delete_run, load_table, require_store
 from spectrebench._store.location import Store
 from spectrebench._store.names import RunName
@@ -43,11 +43,12 @@ def load(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> sb.load(sb.articles.example_store(), suite="cdm6")["workload"].nunique()
     8
     """
     table = load_table(Store(store), Selection.of(host, config, suite, since, until))
-    return to_frame(with_plain_text(table, except_for=_BULKY))
+    return in_reading_order(to_frame(with_plain_text(table, except_for=_BULKY)))
 
 
 def list_runs(store: PathLike = "results") -> pd.DataFrame:
@@ -65,6 +66,7 @@ def list_runs(store: PathLike = "results") -> pd.DataFrame:
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> "cdm6" in set(sb.list_runs(sb.articles.example_store())["suite"])
     True
     """
@@ -89,9 +91,12 @@ def remove_run(run: str, store: PathLike = "results") -> None:
 
     Examples
     --------
-    >>> added = sb.import_files("patched.txt", config="patched", store="trial")
-    >>> sb.remove_run(added["run"][0], "trial")
-    >>> len(sb.list_runs("trial"))
+    >>> import shutil, tempfile
+    >>> import spectrebench as sb
+    >>> store = shutil.copytree(sb.articles.example_store("review"), f"{tempfile.mkdtemp()}/copy")
+    >>> first = sb.list_runs(store)["run"][0]
+    >>> sb.remove_run(first, store)
+    >>> int(sb.list_runs(store)["run"].eq(first).sum())
     0
     """
     source = Store(store)
@@ -101,4 +106,4 @@ def remove_run(run: str, store: PathLike = "results") -> None:
         if (name := RunName.parse(file)) and run in (name.run, file):
             delete_run(source, file)
             return
-    raise InputError(f"The store {source.name} has no run {run!r}. `spectrebench runs` lists them.")
+    raise InputError(f"The store {source.name} has no run {run!r}. ", Call("runs", "sb.list_runs()"), " lists them.")

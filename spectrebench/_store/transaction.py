@@ -8,7 +8,7 @@ import secrets
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 
-from spectrebench._model.errors import StoreError, StoreUnavailableError
+from spectrebench._model.errors import Call, StoreError, StoreUnavailableError
 from spectrebench._store.location import Store
 
 _STAGED, _COMMIT = "_staged-", "_commit-"
@@ -62,7 +62,9 @@ def settled_files(store: Store) -> list[str]:
         except (StoreError, ValueError) as error:
             raise StoreError(
                 f"A write to the store {store.name} is under way or was cut short, and cannot be finished from here "
-                f"({error}). Try again, or run `spectrebench runs` on it as a user who may write there."
+                f"({error}). Try again, or run ",
+                Call("runs", "sb.list_runs()"),
+                " on it as a user who may write there.",
             ) from error
     return store.files()
 

@@ -93,6 +93,7 @@ class State:
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> state = sb.probe("/sys/devices/system/cpu/vulnerabilities/meltdown:Mitigation: PTI")
     >>> state.vulnerabilities["meltdown"].status
     'mitigated'
@@ -123,6 +124,7 @@ class State:
 
         Examples
         --------
+        >>> import spectrebench as sb
         >>> "meltdown" in sb.probe().to_dict()["vulnerabilities"]
         True
         """
@@ -153,6 +155,7 @@ class State:
 
         Examples
         --------
+        >>> import spectrebench as sb
         >>> on, off = sb.probe("meltdown: Mitigation: PTI"), sb.probe("meltdown: Vulnerable")
         >>> on.diff(off)
         {'meltdown': ('Mitigation: PTI', 'Vulnerable')}

@@ -2,7 +2,7 @@
 
 import sys
 
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import Call, InputError
 from spectrebench._targets import win32
 from spectrebench._targets.base import Target
 from spectrebench._targets.shell import ShellTarget
@@ -14,7 +14,9 @@ class LocalTarget(ShellTarget):
     def __init__(self) -> None:
         if not sys.platform.startswith("linux"):
             raise InputError(
-                "This needs Linux. On Windows, `spectrebench run` and plans of the kind local run the fio suites."
+                "This needs Linux. On Windows, ",
+                Call("run", "sb.run"),
+                " and plans of the kind local run the fio suites.",
             )
 
     def command(self, script: str) -> list[str]:

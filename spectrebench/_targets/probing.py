@@ -29,6 +29,7 @@ def probe(source: PathLike | None = None, *, ssh: str | None = None) -> State:
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> sb.probe("spectre_v2: Vulnerable").vulnerabilities["spectre_v2"].status
     'vulnerable'
     """

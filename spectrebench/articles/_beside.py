@@ -45,6 +45,7 @@ def beside(result: Comparison, name: str) -> pd.DataFrame:
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> result = sb.compare(sb.articles.load("computerbase"), "unpatched")
     >>> "overlaps" in set(sb.articles.beside(result, "blog")["relation"])
     True

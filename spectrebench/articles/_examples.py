@@ -36,6 +36,7 @@ def example_store(name: str = "store") -> Path:
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> bool(sb.load(sb.articles.example_store())["emulated"].all())
     True
     """
@@ -56,6 +57,7 @@ def example_history() -> pd.DataFrame:
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> sb.articles.example_history()["origin"].unique().tolist()
     ['simulated']
     """

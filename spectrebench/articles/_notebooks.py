@@ -26,7 +26,9 @@ def copy_notebooks(directory: PathLike) -> list[Path]:
 
     Examples
     --------
-    >>> sb.copy_notebooks("notebooks")[0].name
+    >>> import tempfile
+    >>> import spectrebench as sb
+    >>> sb.copy_notebooks(tempfile.mkdtemp())[0].name
     '1-getting-started.ipynb'
     """
     folder = local_path(directory)

@@ -7,6 +7,7 @@ import pandas as pd
 from spectrebench._compare.comparison import compare
 from spectrebench._model.completion import complete
 from spectrebench._model.errors import InputError
+from spectrebench._model.frames import in_reading_order
 from spectrebench._model.text_table import Document, TextTable
 from spectrebench._model.words import listing
 from spectrebench.articles._claims import Article, Claim, article, geometric_mean, values_file
@@ -28,6 +29,7 @@ def about(name: str) -> object:
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> "April 2018" in repr(sb.articles.about("computerbase"))
     True
     """
@@ -52,6 +54,7 @@ def load(name: str) -> pd.DataFrame:
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> sb.articles.load("vondra")["config"].nunique()
     6
     """
@@ -67,9 +70,8 @@ def load(name: str) -> pd.DataFrame:
         "source": found.source,
     }
     table = table.assign(**{column: cell for column, cell in described.items() if column not in table})
-    return complete(table.assign(config_meaning=table["config"].map(found.configs))).astype(
-        {"metric": str, "unit": str}
-    )
+    measurements = complete(table.assign(config_meaning=table["config"].map(found.configs)))
+    return in_reading_order(measurements.astype({"metric": str, "unit": str}))
 
 
 def claims(name: str) -> pd.DataFrame:
@@ -89,6 +91,7 @@ def claims(name: str) -> pd.DataFrame:
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> sb.articles.claims("computerbase")["check"].iloc[1]
     'follows'
     """

@@ -1,4 +1,4 @@
-"""Charts. Each takes measurements or a comparison and an optional `ax`, draws, and returns the axes.
+"""Charts. Each takes a store, measurements or a comparison, and an optional `ax`, draws, and returns the axes.
 
 None changes matplotlib's global style. `before_after` and `largest_drop` return tables.
 """

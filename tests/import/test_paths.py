@@ -103,3 +103,18 @@ def test_bare_lists_are_one_test_and_a_word_before_a_config_stays_with_it():
 )
 def test_two_names_in_a_row_part_at_the_digits(layout, path, said):
     assert Layout.parse(layout).match(path) == said
+
+
+def test_a_dict_says_which_files_are_on_which_side_whatever_they_are_called():
+    folder(["a.log", "before.log", "later/c.log", "later/d.log"])
+    runs = sb.read({"old": ["runs/a.log", "runs/before.log"], "new": "runs/later"})
+    assert runs.query("primary").groupby("config").size().to_dict() == {"new": 2, "old": 2}
+    assert "Files for old: runs/a.log, runs/before.log.\nFiles for new: runs/later/c.log" in runs.attrs["account"]
+    with pytest.warns(sb.SpectrebenchWarning, match="One may be the wrong file"):
+        sb.read({"old": "runs/a.log", "new": "runs/a.log"})
+    for sides, options, message in (
+        ({"old": []}, {}, "a file or more"),
+        ({"old": "runs"}, {"config": "x"}, "leave out"),
+    ):
+        with pytest.raises(sb.SpectrebenchError, match=message):
+            sb.read(sides, **options)

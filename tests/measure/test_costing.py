@@ -41,8 +41,12 @@ def test_it_stops_at_the_first_look_that_decides_and_keeps_a_store_if_asked(cli)
 
 @pytest.mark.slow
 @needs_a_switch
-def test_together_is_suggested_for_one_busy_thread_and_refused_for_other_work(cli):
-    assert "--together is more precise" in cli("cost", BUSY, "--seconds", "0.1", "--margin", "0.0001").err
+def test_together_is_suggested_for_one_busy_thread_and_refused_for_other_work(cli, monkeypatch):
+    monkeypatch.setattr("spectrebench._measure.costing.TimedExperiment.is_decided", lambda *_: False)
+    assert (
+        "--together (together=True in Python) is more"
+        in cli("cost", BUSY, "--seconds", "0.1", "--margin", "0.0001").err
+    )
     assert "--together" not in cli("cost", "sleep 0.05", "--seconds", "0.1").err
     assert "since it waits for" in cli("cost", "sleep 0.2", "--together").err
     assert (
@@ -60,7 +64,7 @@ def test_a_failing_command_gives_its_status_and_its_last_lines(cli):
 @pytest.mark.parametrize(
     ("reading", "message"),
     [
-        ("not vulnerable", r"no per-process mitigation switch.*--build make"),
+        ("not vulnerable", r"no per-process mitigation switch.*(--build make|build=.make)"),
         ("thread force mitigated", "For store_bypass, the protection is forced on"),
     ],
 )

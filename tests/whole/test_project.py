@@ -1,6 +1,8 @@
 """The project's own files: its tools' versions, and its demo."""
 
+import ast
 import os
+import re
 import subprocess
 import sys
 import tomllib
@@ -36,3 +38,12 @@ def test_the_demos_plan_compares_the_matrix_on_a_disk_that_queues():
         ("patched", ""): 3,
         ("unpatched", "mitigations=off"): 3,
     }
+
+
+def test_no_error_spells_a_command_that_python_cannot_take():
+    """`Option` and `Call` spell each for whoever asked. Only a state is saved by a command, on another machine."""
+    found = []
+    for file in (file for file in (ROOT / "spectrebench").rglob("*.py") if "_cli" not in file.parts):
+        for statement in (node for node in ast.walk(ast.parse(file.read_text())) if isinstance(node, ast.Raise)):
+            found += re.findall(r"`spectrebench (?!probe --json|import`)[^`]*`", ast.unparse(statement))
+    assert found == []

@@ -3,19 +3,26 @@
 import dataclasses
 import doctest
 import inspect
-import shutil
+import tempfile
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
 import typer
 from numpydoc.docscrape import NumpyDocString
-from support import FIXTURES, ROOT
+from support import ROOT
 
 import spectrebench as sb
 from spectrebench._cli.app import make_app
 from spectrebench._measure.workloads.registry import TOOL_OPTIONS
 
 PINNED = ROOT / "tests" / "public-api.txt"
+
+
+@pytest.fixture(autouse=True)
+def temporary_files_stay_with_the_test(monkeypatch, tmp_path):
+    (tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
 
 
 def described(name, thing):
@@ -85,9 +92,19 @@ def test_a_docstring_names_every_parameter_and_its_example_runs(name):
     documented = [word.strip(" *") for entry in sections["Parameters"] for word in entry.name.split(",")]
     assert sorted(documented) == sorted(set(inspect.signature(function).parameters) - {"self"})
     assert sections["Returns"] or function.__annotations__["return"] is None
-    shutil.copy(FIXTURES / "crystaldiskmark-patched.txt", "patched.txt")
-    example = doctest.DocTestParser().get_doctest(function.__doc__, {"sb": sb}, name, None, 0)
+    run_the_example(name, function)
+
+
+@pytest.mark.parametrize("name", [name for name in sb.__all__ if inspect.isclass(getattr(sb, name))])
+def test_the_example_of_a_class_runs(name):
+    run_the_example(name, getattr(sb, name))
+
+
+def run_the_example(name, thing):
+    """As it is pasted into a new notebook, in an empty folder. It must leave no store or other file of ours there."""
+    example = doctest.DocTestParser().get_doctest(thing.__doc__, {}, name, None, 0)
     report = []
     outcome = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example, out=report.append)
     plt.close("all")
     assert outcome.attempted and not outcome.failed, "".join(report)
+    assert {path.name for path in Path().iterdir()} <= {"akiba.html", "temporary"}

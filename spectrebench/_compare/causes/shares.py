@@ -21,7 +21,7 @@ from spectrebench._compare.causes.effects import Effects, require_estimable
 from spectrebench._compare.judging.results import Analysis
 from spectrebench._compare.sorting.groups import Group
 from spectrebench._model.arrays import Floats
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import Call, InputError
 from spectrebench._model.verdicts import TOTAL, UNEXPLAINED, Reason
 from spectrebench._stats import regression
 
@@ -58,7 +58,9 @@ def find_shares(analysis: Analysis, design: FactorDesign) -> list[Share]:
     if not costs:
         raise InputError(
             "Shares need a config with all on, one with all off and one without each, or else more boots than "
-            "factors. `spectrebench plan screening` writes such a plan."
+            "factors. ",
+            Call("plan screening", 'sb.write_plan("screening")'),
+            " writes such a plan.",
         )
     effects = judge_terms(analysis, [cost.term for cost in costs])
     pairs = list(zip(costs, effects, strict=True))

@@ -28,15 +28,17 @@ def markdown(view: View, all_metrics: bool, details: bool) -> str:
 
 def notebook(view: View) -> str:
     answer = view.answer
-    behind = tables.of_effects_on_the_means(view) if view.is_screening else [tables.of_all_tests(view, False)]
-    command = answer.step.command and f" <code>{html.escape(answer.step.command)}</code>"
+    tests = tables.of_all_tests(view, False, tables.TEST_IN_FULL)
+    behind = tables.of_effects_on_the_means(view) if view.is_screening else [tests]
+    short, *long = (table.without_empty_columns().html() for table in (tables.of_the_answer(view), *behind))
+    command = answer.step.python and f" <code>{html.escape(answer.step.python)}</code>"
     notes = "".join(f"<li>{html.escape(note)}</li>" for note in [*answer.key_lines, *view.warnings])
     parts = [
         *(f"<p><strong>Warning.</strong> {html.escape(alarm)}</p>" for alarm in answer.alarms),
         f"<p><strong>{html.escape(answer.headline)}</strong></p>",
-        tables.of_the_answer(view).html(),
+        short,
         f"<p>{html.escape(joined(*answer.remarks, answer.step.text, separator=' '))}{command}</p>",
         f"<ul>{notes}</ul>",
-        f"<details><summary>Each test</summary>{''.join(table.html() for table in behind)}</details>",
+        f"<details><summary>Each test</summary>{''.join(long)}</details>",
     ]
     return notebook_html("".join(parts))

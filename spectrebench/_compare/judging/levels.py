@@ -14,7 +14,7 @@ from spectrebench._compare.judging.summary import geometric_means
 from spectrebench._compare.sorting.baseline import usual_baseline
 from spectrebench._compare.sorting.groups import Group, find_groups
 from spectrebench._compare.sorting.newest import without_superseded
-from spectrebench._model.errors import InputError
+from spectrebench._model.errors import InputError, Option, warn
 from spectrebench._model.frames import factorize
 from spectrebench._model.verdicts import CONFIDENCE, Basis
 from spectrebench._model.words import listing
@@ -92,13 +92,26 @@ def series_named(measurements: pd.DataFrame, workload: str | None, baseline: str
 
 
 def _one_metric(measurements: pd.DataFrame, metric: str | None) -> pd.DataFrame:
-    """The usable values of `metric`, or of the primary metrics, which must share a unit."""
+    """The usable values of `metric`, or of the primary metrics. One axis has one unit: that of most tests."""
     frame = prepared(without_superseded(measurements)[0])
     wanted = frame["metric"] == metric if metric else frame["primary"].astype(bool)
     chosen = frame[wanted & frame["value"].notna()]
-    if chosen.empty or len(chosen[["unit", "higher_is_better"]].drop_duplicates()) > 1:
-        problem = f"There is no value of {metric}" if chosen.empty else "These values have different units"
-        raise InputError(f"{problem}. Choose one metric from: {listing(frame['metric'].unique(), 12)}.")
+    if chosen.empty:
+        metrics = list(map(str, frame["metric"].unique()))
+        raise InputError(
+            f"There is no value of {metric}. Choose one metric, as in ",
+            Option("metric", metrics[0]),
+            f", from: {listing(metrics, 12)}.",
+        )
+    by_unit = (own for _, own in chosen.groupby(["unit", "higher_is_better"], observed=True, dropna=False, sort=False))
+    chosen, *others = sorted(by_unit, key=lambda own: -own["workload"].nunique())
+    if others:
+        left_out = listing((name for own in others for name in own["workload"].unique()), 4)
+        warn(
+            f"A chart has one unit, so this one leaves out {left_out}. Draw those by themselves, or with ",
+            Option("metric", str(others[0]["metric"].iloc[0])),
+            ".",
+        )
     return chosen.assign(primary=True, control=False).reset_index(drop=True)
 
 

@@ -1,4 +1,4 @@
-"""The public charts and tables that take a comparison."""
+"""The public charts and tables of changes against a baseline."""
 
 import math
 from collections.abc import Mapping
@@ -7,6 +7,7 @@ from dataclasses import replace
 import pandas as pd
 from matplotlib.axes import Axes
 
+from spectrebench._compare.at_hand import Source, comparison_of
 from spectrebench._compare.causes.design import Factors, factor_levels, find_design
 from spectrebench._compare.causes.shares import find_shares
 from spectrebench._compare.charts import causes, entries, grouped_bars, tables
@@ -29,10 +30,11 @@ def _rows_by(result: Comparison, *columns: str) -> RowMaker:
 
 
 def ratios(
-    result: Comparison,
+    result: Source,
     *,
     metric: str | None = None,
     summaries_only: bool = False,
+    baseline: str | None = None,
     device: str | None = None,
     title: str | None = None,
     colours: Mapping[str, str] | None = None,
@@ -42,12 +44,15 @@ def ratios(
 
     Parameters
     ----------
-    result : Comparison
-        As `compare` gives it.
+    result : Comparison, pandas.DataFrame or path
+        A comparison, measurements as `load` gives them, or a store.
     metric : str, optional
         By default the primary metrics.
     summaries_only : bool, default False
         Draw only the geometric means.
+    baseline : str, optional
+        The config that the others are compared with. By default a comparison's or an experiment's own, or one with
+        a name such as unpatched.
     device : str, optional
         Draw only this device or host.
     title : str, optional
@@ -64,17 +69,20 @@ def ratios(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> result = sb.compare(sb.load(sb.articles.example_store(), suite="cdm6"), "nopti+noretpoline")
     >>> ax = sb.plots.ratios(result, summaries_only=True)
     """
+    result = comparison_of(result, baseline)
     return result.plot(ax, metric=metric, summaries_only=summaries_only, device=device, title=title, colours=colours)
 
 
 def relative(
-    result: Comparison,
+    result: Source,
     *,
     by: str | None = None,
     floor: float = 0,
+    baseline: str | None = None,
     device: str | None = None,
     title: str | None = None,
     colours: Mapping[str, str] | None = None,
@@ -84,12 +92,15 @@ def relative(
 
     Parameters
     ----------
-    result : Comparison
-        As `compare` gives it.
+    result : Comparison, pandas.DataFrame or path
+        A comparison, measurements as `load` gives them, or a store.
     by : str, optional
         Make a group for each value of this column, such as device, and not for each workload.
     floor : float, default 0
         Start the axis here, such as at 0.75. The chart says so.
+    baseline : str, optional
+        The config that the others are compared with. By default a comparison's or an experiment's own, or one with
+        a name such as unpatched.
     device : str, optional
         Draw only this device or host.
     title : str, optional
@@ -106,16 +117,19 @@ def relative(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> result = sb.compare(sb.load(sb.articles.example_store(), suite="cdm6"), "nopti+noretpoline")
     >>> ax = sb.plots.relative(result, by="device")
     """
+    result = comparison_of(result, baseline)
     means = [] if by is None else _rows_by(result, by, *(["device"] if device else [])).means()
     return grouped_bars.relative(view_of(result), _canvas(result, ax, title, colours, device), floor, by, means)
 
 
 def synthetic_vs_application(
-    result: Comparison,
+    result: Source,
     *,
+    baseline: str | None = None,
     device: str | None = None,
     title: str | None = None,
     colours: Mapping[str, str] | None = None,
@@ -125,8 +139,11 @@ def synthetic_vs_application(
 
     Parameters
     ----------
-    result : Comparison
-        As `compare` gives it.
+    result : Comparison, pandas.DataFrame or path
+        A comparison, measurements as `load` gives them, or a store.
+    baseline : str, optional
+        The config that the others are compared with. By default a comparison's or an experiment's own, or one with
+        a name such as unpatched.
     device : str, optional
         Draw only this device or host.
     title : str, optional
@@ -143,8 +160,10 @@ def synthetic_vs_application(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> ax = sb.plots.synthetic_vs_application(sb.compare(sb.articles.load("computerbase"), "unpatched"))
     """
+    result = comparison_of(result, baseline)
     added = [] if "kind" in result.by else ["kind"]
     means = [
         replace(mean, kind=mean.place.part("kind"), place=mean.place.without(*added))
@@ -154,10 +173,11 @@ def synthetic_vs_application(
 
 
 def heatmap(
-    result: Comparison,
+    result: Source,
     *,
     test: str = "randread-4k",
     config: str | None = None,
+    baseline: str | None = None,
     device: str | None = None,
     title: str | None = None,
     ax: Axes | None = None,
@@ -166,12 +186,15 @@ def heatmap(
 
     Parameters
     ----------
-    result : Comparison
-        As `compare` gives it.
+    result : Comparison, pandas.DataFrame or path
+        A comparison, measurements as `load` gives them, or a store.
     test : str, default "randread-4k"
         The workloads' name, without its depth and threads.
     config : str, optional
         By default the last.
+    baseline : str, optional
+        The config that the others are compared with. By default a comparison's or an experiment's own, or one with
+        a name such as unpatched.
     device : str, optional
         The device or host. By default the one with most results.
     title : str, optional
@@ -186,19 +209,22 @@ def heatmap(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> result = sb.compare(sb.load(sb.articles.example_store(), suite="cdm6"), "nopti+noretpoline")
     >>> ax = sb.plots.heatmap(result)
     """
+    result = comparison_of(result, baseline)
     return relative_charts.heatmap(
         view_of(result), Canvas(ax, title, device=device), test, config and names_of(result).config(config)
     )
 
 
 def shares(
-    result: Comparison,
+    result: Source,
     factors: Factors = None,
     *,
     workload: str | None = None,
+    baseline: str | None = None,
     device: str | None = None,
     title: str | None = None,
     colours: Mapping[str, str] | None = None,
@@ -208,12 +234,15 @@ def shares(
 
     Parameters
     ----------
-    result : Comparison
-        As `compare` gives it.
+    result : Comparison, pandas.DataFrame or path
+        A comparison, measurements as `load` gives them, or a store.
     factors : sequence of str or dict, optional
         As for `Comparison.effects`.
     workload : str, optional
         By default the geometric mean.
+    baseline : str, optional
+        The config that the others are compared with. By default a comparison's or an experiment's own, or one with
+        a name such as unpatched.
     device : str, optional
         The device or host. By default the one that loses most.
     title : str, optional
@@ -230,9 +259,11 @@ def shares(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> result = sb.compare(sb.load(sb.articles.example_store(), suite="cdm6"), "nopti+noretpoline")
     >>> ax = sb.plots.shares(result)
     """
+    result = comparison_of(result, baseline)
     analysis = analysis_of(result)
     costs = find_shares(analysis, find_design(analysis, factors))
     rows = RowMaker(analysis, names_of(result)).effects((share.cost for share in costs), costs)
@@ -240,10 +271,11 @@ def shares(
 
 
 def interaction(
-    result: Comparison,
+    result: Source,
     factors: Factors = None,
     *,
     workload: str | None = None,
+    baseline: str | None = None,
     device: str | None = None,
     title: str | None = None,
     colours: Mapping[str, str] | None = None,
@@ -253,12 +285,15 @@ def interaction(
 
     Parameters
     ----------
-    result : Comparison
-        As `compare` gives it.
+    result : Comparison, pandas.DataFrame or path
+        A comparison, measurements as `load` gives them, or a store.
     factors : sequence of str or dict, optional
         As for `Comparison.effects`.
     workload : str, optional
         By default the geometric mean.
+    baseline : str, optional
+        The config that the others are compared with. By default a comparison's or an experiment's own, or one with
+        a name such as unpatched.
     device : str, optional
         The device or host. By default the one that loses most.
     title : str, optional
@@ -275,17 +310,20 @@ def interaction(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> result = sb.compare(sb.load(sb.articles.example_store(), suite="cdm6"), "nopti+noretpoline")
     >>> ax = sb.plots.interaction(result)
     """
+    result = comparison_of(result, baseline)
     levels = {names_of(result).config(name): own for name, own in factor_levels(analysis_of(result), factors).items()}
     return causes.interaction(view_of(result), levels, workload, Canvas(ax, title, colours, device))
 
 
 def entry_rate(
-    result: Comparison,
+    result: Source,
     *,
     config: str | None = None,
+    baseline: str | None = None,
     device: str | None = None,
     title: str | None = None,
     colours: Mapping[str, str] | None = None,
@@ -295,10 +333,13 @@ def entry_rate(
 
     Parameters
     ----------
-    result : Comparison
-        As `compare` gives it.
+    result : Comparison, pandas.DataFrame or path
+        A comparison, measurements as `load` gives them, or a store.
     config : str, optional
         By default the one that loses most.
+    baseline : str, optional
+        The config that the others are compared with. By default a comparison's or an experiment's own, or one with
+        a name such as unpatched.
     device : str, optional
         Draw only this device or host.
     title : str, optional
@@ -315,20 +356,25 @@ def entry_rate(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> ax = sb.plots.entry_rate(sb.compare(sb.articles.example_store(), "nopti+noretpoline"))
     """
+    result = comparison_of(result, baseline)
     return entries.entry_rate(
         view_of(result), config and names_of(result).config(config), _canvas(result, ax, title, colours, device)
     )
 
 
-def before_after(result: Comparison) -> pd.DataFrame:
+def before_after(result: Source, *, baseline: str | None = None) -> pd.DataFrame:
     """Tabulate each workload's value before and after, with the change in performance.
 
     Parameters
     ----------
-    result : Comparison
-        As `compare` gives it.
+    result : Comparison, pandas.DataFrame or path
+        A comparison, measurements as `load` gives them, or a store.
+    baseline : str, optional
+        The config that the others are compared with. By default a comparison's or an experiment's own, or one with
+        a name such as unpatched.
 
     Returns
     -------
@@ -337,21 +383,26 @@ def before_after(result: Comparison) -> pd.DataFrame:
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> sb.plots.before_after(sb.compare(sb.articles.load("akiba"), "unpatched"))["change"].tolist()
     ['-21.9%']
     """
+    result = comparison_of(result, baseline)
     return tables.before_after(view_of(result))
 
 
-def largest_drop(result: Comparison, by: str = "device") -> pd.DataFrame:
+def largest_drop(result: Source, by: str = "device", *, baseline: str | None = None) -> pd.DataFrame:
     """Tabulate the worst drive's change in overall performance, by kind of test.
 
     Parameters
     ----------
-    result : Comparison
-        As `compare` gives it.
+    result : Comparison, pandas.DataFrame or path
+        A comparison, measurements as `load` gives them, or a store.
     by : str, default "device"
         A column, such as interface, whose values head the table.
+    baseline : str, optional
+        The config that the others are compared with. By default a comparison's or an experiment's own, or one with
+        a name such as unpatched.
 
     Returns
     -------
@@ -360,10 +411,12 @@ def largest_drop(result: Comparison, by: str = "device") -> pd.DataFrame:
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> result = sb.compare(sb.articles.load("computerbase"), "unpatched")
     >>> sb.plots.largest_drop(result, by="interface").columns.tolist()
     ['NVMe', 'SATA']
     """
+    result = comparison_of(result, baseline)
     rows = _rows_by(result, by, "kind")
     ratios = [(summary.worst_device[1], summary.finding.ratio) for summary in rows.summaries()]
     worst = [overall if math.isnan(of_a_drive) else of_a_drive for of_a_drive, overall in ratios]

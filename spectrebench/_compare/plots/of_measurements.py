@@ -1,26 +1,18 @@
-"""The public charts that take measurements."""
+"""The public charts of the measured values themselves."""
 
 from collections.abc import Mapping
 
-import pandas as pd
 from matplotlib.axes import Axes
 
+from spectrebench._compare.at_hand import Source
 from spectrebench._compare.charts import absolute
 from spectrebench._compare.charts.style import Canvas
-from spectrebench._compare.judging.compare import DEFAULT_BY
-from spectrebench._compare.judging.levels import find_levels, series_named
-from spectrebench._compare.sorting.groups import Group
-from spectrebench._compare.view.names import Names
-from spectrebench._compare.view.records import ShownValues
-from spectrebench._compare.view.values import shown_boots, shown_values
-
-
-def _values(measurements: pd.DataFrame, metric: str | None, baseline: str | None, overall: bool = False) -> ShownValues:
-    return shown_values(find_levels(measurements, metric, baseline, overall), Names(measurements))
+from spectrebench._compare.plots.subject import Subject
+from spectrebench._compare.view.values import shown_boots
 
 
 def bars(
-    measurements: pd.DataFrame,
+    measurements: Source,
     *,
     metric: str | None = None,
     baseline: str | None = None,
@@ -33,13 +25,13 @@ def bars(
 
     Parameters
     ----------
-    measurements : pandas.DataFrame
-        As `load` gives them.
+    measurements : pandas.DataFrame, Comparison or path
+        Measurements as `load` gives them, a comparison, or a store.
     metric : str, optional
         By default the primary metrics.
     baseline : str, optional
-        The config that comes first, and that changes are against. By default an experiment's own, or one
-        with a name such as unpatched.
+        The config that comes first, and that changes are against. By default a comparison's or an
+        experiment's own, or one with a name such as unpatched.
     device : str, optional
         Draw only this device or host.
     title : str, optional
@@ -56,13 +48,15 @@ def bars(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> ax = sb.plots.bars(sb.articles.load("computerbase"), metric="throughput")
     """
-    return absolute.bars(_values(measurements, metric, baseline), Canvas(ax, title, colours, device))
+    subject = Subject.of(measurements, baseline, Canvas(ax, title, colours, device))
+    return absolute.bars(subject.values(metric), subject.canvas)
 
 
 def geomeans(
-    measurements: pd.DataFrame,
+    measurements: Source,
     *,
     metric: str | None = None,
     baseline: str | None = None,
@@ -75,13 +69,13 @@ def geomeans(
 
     Parameters
     ----------
-    measurements : pandas.DataFrame
-        As `load` gives them.
+    measurements : pandas.DataFrame, Comparison or path
+        Measurements as `load` gives them, a comparison, or a store.
     metric : str, optional
         By default the primary metrics.
     baseline : str, optional
-        The config that comes first, and that changes are against. By default an experiment's own, or one
-        with a name such as unpatched.
+        The config that comes first, and that changes are against. By default a comparison's or an
+        experiment's own, or one with a name such as unpatched.
     device : str, optional
         Draw only this device or host.
     title : str, optional
@@ -98,13 +92,15 @@ def geomeans(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> ax = sb.plots.geomeans(sb.articles.load("computerbase"), metric="duration")
     """
-    return absolute.geomeans(_values(measurements, metric, baseline, overall=True), Canvas(ax, title, colours, device))
+    subject = Subject.of(measurements, baseline, Canvas(ax, title, colours, device))
+    return absolute.geomeans(subject.values(metric, overall=True), subject.canvas)
 
 
 def diskmark(
-    measurements: pd.DataFrame,
+    measurements: Source,
     *,
     baseline: str | None = None,
     device: str | None = None,
@@ -116,11 +112,11 @@ def diskmark(
 
     Parameters
     ----------
-    measurements : pandas.DataFrame
-        As `load` gives them.
+    measurements : pandas.DataFrame, Comparison or path
+        Measurements as `load` gives them, a comparison, or a store.
     baseline : str, optional
-        The config that comes first, and that changes are against. By default an experiment's own, or one
-        with a name such as unpatched.
+        The config that comes first, and that changes are against. By default a comparison's or an
+        experiment's own, or one with a name such as unpatched.
     device : str, optional
         The device or host. By default the one with most results.
     title : str, optional
@@ -137,13 +133,15 @@ def diskmark(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> ax = sb.plots.diskmark(sb.articles.load("computerbase"))
     """
-    return absolute.diskmark(_values(measurements, "throughput", baseline), Canvas(ax, title, colours, device))
+    subject = Subject.of(measurements, baseline, Canvas(ax, title, colours, device))
+    return absolute.diskmark(subject.values("throughput"), subject.canvas)
 
 
 def boots(
-    measurements: pd.DataFrame,
+    measurements: Source,
     workload: str | None = None,
     *,
     baseline: str | None = None,
@@ -156,13 +154,13 @@ def boots(
 
     Parameters
     ----------
-    measurements : pandas.DataFrame
-        As `load` gives them.
+    measurements : pandas.DataFrame, Comparison or path
+        Measurements as `load` gives them, a comparison, or a store.
     workload : str, optional
         Its name, with its variant in brackets where it has several. By default the first.
     baseline : str, optional
-        The config that comes first, and that changes are against. By default an experiment's own, or one
-        with a name such as unpatched.
+        The config that comes first, and that changes are against. By default a comparison's or an
+        experiment's own, or one with a name such as unpatched.
     device : str, optional
         The device or host. By default the one with most results.
     title : str, optional
@@ -179,18 +177,8 @@ def boots(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> ax = sb.plots.boots(sb.load(sb.articles.example_store(), suite="cdm6"), "randread-4k-q1t1")
     """
-    names, canvas = Names(measurements), Canvas(ax, title, colours, device)
-    return absolute.boots(shown_boots(*one_series(measurements, workload, baseline, names, canvas), names), canvas)
-
-
-def one_series(
-    measurements: pd.DataFrame, workload: str | None, baseline: str | None, names: Names, canvas: Canvas
-) -> tuple[Group, int, str | None]:
-    """A workload's fullest series on the chosen device, as its group and its index there. Also the baseline."""
-    choice = series_named(measurements, workload, baseline)
-    places = canvas.chosen_places(names.place(group, DEFAULT_BY) for group, _ in choice.found)
-    allowed = [(group, index) for group, index in choice.found if names.place(group, DEFAULT_BY) in places]
-    group, index = max(allowed, key=lambda pair: pair[0].panel.count[pair[1]].sum())
-    return group, index, choice.baseline
+    subject = Subject.of(measurements, baseline, Canvas(ax, title, colours, device))
+    return absolute.boots(shown_boots(*subject.series(workload), subject.names), subject.canvas)

@@ -1,57 +1,16 @@
 """The public charts of a drive. Each takes a store, measurements or a comparison."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
-import pandas as pd
 from matplotlib.axes import Axes
 
 from spectrebench._compare import fio_output
+from spectrebench._compare.at_hand import Source
 from spectrebench._compare.charts import one_test, sweeps
 from spectrebench._compare.charts.style import Canvas
-from spectrebench._compare.comparison import Comparison, analysis_of, names_of
-from spectrebench._compare.judging.levels import find_levels
-from spectrebench._compare.plots.of_measurements import one_series
-from spectrebench._compare.sorting.groups import Group
-from spectrebench._compare.sources import measurements_at
+from spectrebench._compare.plots.subject import Subject
 from spectrebench._compare.view import storage
-from spectrebench._compare.view.names import Names
-from spectrebench._compare.view.records import ShownSweep
-from spectrebench._formats.options import TableOptions
 from spectrebench._model.errors import InputError
-from spectrebench._model.files import PathLike
-from spectrebench._store.selection import Selection
-
-Source = Comparison | pd.DataFrame | PathLike
-
-
-@dataclass(frozen=True)
-class _Subject:
-    """What a chart is drawn from, whichever kind of source it was given."""
-
-    frame: pd.DataFrame
-    baseline: str | None
-    names: Names
-    canvas: Canvas
-
-    @classmethod
-    def of(cls, source: Source, baseline: str | None, canvas: Canvas) -> "_Subject":
-        if isinstance(source, Comparison):
-            names = names_of(source)
-            return cls(
-                analysis_of(source).frame, baseline or source.baseline, names, canvas.labelled(names.labels.configs)
-            )
-        frame = measurements_at(source, TableOptions(baseline=baseline), Selection.of())
-        return cls(frame, baseline, Names(frame), canvas)
-
-    def sweep(self, *metrics: str) -> ShownSweep:
-        return storage.shown_sweep([find_levels(self.frame, metric, self.baseline) for metric in metrics], self.names)
-
-    def test(self, workload: str | None) -> tuple[Group, int, str | None]:
-        """One test's series, as its group and its index there, with the baseline."""
-        if workload is None and "tool" in self.frame:
-            workload = next(iter(self.frame.loc[self.frame["tool"] == "fio", "workload"]), None)
-        return one_series(self.frame, workload, self.baseline, self.names, self.canvas)
 
 
 def depth_curve(
@@ -94,11 +53,12 @@ def depth_curve(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> ax = sb.plots.depth_curve(sb.articles.example_store("review"))
     """
     if metric not in ("iops", "throughput"):
         raise InputError(f"This chart draws iops or throughput, and not {metric!r}. For a latency, use latency_curve.")
-    subject = _Subject.of(source, baseline, Canvas(ax, title, colours, device))
+    subject = Subject.of(source, baseline, Canvas(ax, title, colours, device))
     return sweeps.depth_curve(subject.sweep(metric), subject.canvas, metric, pattern)
 
 
@@ -145,11 +105,12 @@ def latency_curve(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> ax = sb.plots.latency_curve(sb.articles.example_store("review"), pattern="randread-4k")
     """
     if "latency" not in metric:
         raise InputError(f"This chart draws a latency, such as latency_mean or latency_p99, and not {metric!r}.")
-    subject = _Subject.of(source, baseline, Canvas(ax, title, colours, device))
+    subject = Subject.of(source, baseline, Canvas(ax, title, colours, device))
     return sweeps.latency_curve(subject.sweep("iops", metric), subject.canvas, metric, pattern, threads)
 
 
@@ -192,10 +153,11 @@ def percentiles(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> ax = sb.plots.percentiles(sb.articles.example_store("review"), "randread-4k-q16t1")
     """
-    subject = _Subject.of(source, baseline, Canvas(ax, title, colours, device))
-    group, index, baseline = subject.test(workload)
+    subject = Subject.of(source, baseline, Canvas(ax, title, colours, device))
+    group, index, baseline = subject.fio_series(workload)
     tails = fio_output.find_tails(fio_output.kept_repeats(group, index), baseline)
     return one_test.percentiles(storage.shown_tails(tails, group, index, baseline, subject.names), subject.canvas)
 
@@ -239,9 +201,10 @@ def over_time(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> ax = sb.plots.over_time(sb.articles.example_store("review"), "randwrite-4k-q16t1")
     """
-    subject = _Subject.of(source, baseline, Canvas(ax, title, colours, device))
-    group, index, baseline = subject.test(workload)
+    subject = Subject.of(source, baseline, Canvas(ax, title, colours, device))
+    group, index, baseline = subject.fio_series(workload)
     speeds = fio_output.find_speeds(fio_output.kept_repeats(group, index), baseline)
     return one_test.over_time(storage.shown_speeds(speeds, group, index, baseline, subject.names), subject.canvas)

@@ -33,20 +33,23 @@ from spectrebench._model.units import show_change, show_duration
 from spectrebench._model.verdicts import Basis, Reason, Verdict
 from spectrebench._model.words import counted, in_words, joined, listing, typed
 
+
+def _planning(text: str, design: str) -> Step:
+    return Step(text, f"spectrebench plan {design}", f'print(sb.write_plan("{design}"))')
+
+
 _NO_HEADLINE = "There is no summary, since no primary workload other than a control has a ratio."
 _ADVICE = {
     Advice.MEND_THE_COMPARISON: Step("Put right what the warnings name, and measure again."),
     Advice.MEASURE_WHAT_IS_ABSENT: Step("Measure that on both sides before you rule out a loss."),
     Advice.MEASURE_BOOTS: Step("Measure three or more boots on each side."),
-    Advice.PLAN_BOOTS: Step(
-        "Measure three or more boots on each side. On Linux, this plans them:", "spectrebench plan on-off"
-    ),
+    Advice.PLAN_BOOTS: _planning("Measure three or more boots on each side. On Linux, this plans them:", "on-off"),
     Advice.RULE_OUT_CHANCE: Step("Measure more boots before you act on it."),
-    Advice.WEIGH_THE_BUILD: Step("Weigh each cost against what its flag guards against:", "spectrebench plan compiler"),
+    Advice.WEIGH_THE_BUILD: _planning("Weigh each cost against what its flag guards against:", "compiler"),
     Advice.WEIGH_THE_SWITCH: Step(
         "Only processes that have the switch on pay this. Keep it on where they run untrusted code."
     ),
-    Advice.FIND_THE_CAUSE: Step("To find which mitigation costs, on Linux:", "spectrebench plan screening"),
+    Advice.FIND_THE_CAUSE: _planning("To find which mitigation costs, on Linux:", "screening"),
 }
 
 
@@ -250,10 +253,12 @@ class Writer:
 
     def _recommend(self, step: SeeWhatMayGo) -> Step:
         if step.store is None or self._names.is_redacted:  # a store's path is private too
-            return Step("To see what may safely go on your own machine:", "spectrebench recommend")
+            return Step("To see what may safely go on your own machine:", "spectrebench recommend", "sb.recommend()")
         words = ["spectrebench", "recommend", step.store, "--baseline", self._analysis.baseline]
         words += ["--host", step.host] if step.host else []
-        return Step("To see what may safely go:", " ".join(map(typed, words)))
+        of_one_host = f"sb.compare({step.store!r}, {self._analysis.baseline!r}, host={step.host!r})"
+        python = f"sb.recommend({of_one_host if step.host else 'result'})"
+        return Step("To see what may safely go:", " ".join(map(typed, words)), python)
 
 
 def _ruled_out(claim: RuledOut) -> str:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from spectrebench._measure.boot.config import Config
 from spectrebench._measure.boot.method import Booted, BootMethod, require_known_expectations
-from spectrebench._model.errors import InputError, warn
+from spectrebench._model.errors import Call, InputError, warn
 from spectrebench._model.validation import Name, Strict
 from spectrebench._system.state import State
 from spectrebench._targets.base import Target
@@ -45,8 +45,9 @@ class ByHand(BootMethod):
         for name, config in self.request.configs.items():
             if (config.cmdline or config.kernel or config.prctl) if on_windows else config.registry:
                 raise InputError(
-                    f"configs.{name}: cmdline, kernel and prctl are for Linux, and registry is for Windows. "
-                    "`spectrebench plan on-off` writes a plan for this machine."
+                    f"configs.{name}: cmdline, kernel and prctl are for Linux, and registry is for Windows. ",
+                    Call("plan on-off", "sb.write_plan()"),
+                    " writes a plan for this machine.",
                 )
             config.for_commands(self.machine())
 

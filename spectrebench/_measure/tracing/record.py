@@ -37,7 +37,10 @@ def record(command: str | Sequence[str], output: PathLike) -> Path:
 
     Examples
     --------
-    >>> sb.record("head -c 1M /dev/zero > zeros", "zeros.trace").name
+    >>> import tempfile
+    >>> import spectrebench as sb
+    >>> folder = tempfile.mkdtemp()
+    >>> sb.record(f"head -c 1M /dev/zero > {folder}/zeros", f"{folder}/zeros.trace").name
     'zeros.trace'
     """
     arguments = ["/bin/sh", "-c", command] if isinstance(command, str) else [str(word) for word in command]

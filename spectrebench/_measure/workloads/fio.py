@@ -156,7 +156,7 @@ class FioDriver(Driver[FioSpec]):
             raise InputError(
                 f"Every workload writes, and {disk.path} is read-only without ", Option("destroy_data", True), "."
             )
-        self.notes.append("A raw device is read-only without --destroy-data, so write tests are left out.")
+        self.notes.append("Write tests are left out, since the option to destroy the raw device's data is not given.")
 
     @property
     def _read_only(self) -> bool:
@@ -174,7 +174,8 @@ class FioDriver(Driver[FioSpec]):
             self._is_unwritten = True
             self.notes.append(
                 "Parts of this device are blank, and a drive answers for those without reading its medium. "
-                "For the drive's own figures, test a folder on it, or let --destroy-data fill it."
+                "For the drive's own figures, test a folder on it, or "
+                "give the option to destroy its data, which fills it."
             )
         if self._preconditioning and self.disk:
             file = {"filename": self._filename, "size": self._size, "ioengine": self._engine, "direct": self._direct}

@@ -112,8 +112,8 @@ class PostgresDriver(Driver[Spec]):
         self.shared_buffers, self.measures_the_target = int(size), "t" in signs
         if not self.measures_the_target:
             self.notes.append(
-                "The server is on another machine, so its mitigation state and its boot are unknown. Name it with "
-                "--host. For a firm verdict, run spectrebench against that machine."
+                "The server is on another machine, so its mitigation state and its boot are unknown. Give its name "
+                "as the host. For a firm verdict, run spectrebench against that machine."
             )
 
     def _connect(self, stack: ExitStack) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
-from spectrebench._model.errors import InputError, Option
+from spectrebench._model.errors import Call, InputError, Option
 from spectrebench._model.files import decode, read_bytes
 from spectrebench._model.validation import Count, Size, Strict
 
@@ -16,7 +16,7 @@ HEADER = "fio version 3 iolog"
 _ALIGNMENT = 4096
 MAX_REQUEST = 64 * 2**20
 _MAX_SECONDS = 86400
-_HOW_TO_RECORD = "Make it with `spectrebench record`, or with fio's write_iolog."
+_HOW_TO_RECORD = ("Make it with ", Call("record", "sb.record"), ", or with fio's write_iolog.")
 
 
 class IoRequest(NamedTuple):
@@ -64,7 +64,7 @@ def read_log(path: Path) -> list[IoRequest]:
     """The requests of a version 2 or 3 iolog."""
     requests = list(_replayable(path))
     if not any(request.length for request in requests):
-        raise InputError(f"{path} holds no read or write. {_HOW_TO_RECORD}")
+        raise InputError(f"{path} holds no read or write. ", *_HOW_TO_RECORD)
     return requests
 
 
@@ -83,7 +83,7 @@ def _log_lines(path: Path) -> tuple[bool, list[tuple[int, list[str]]]]:
     lines = [line for line in lines if line[1]]
     header = " ".join(lines[0][1]).lower() if lines else ""
     if header not in ("fio version 2 iolog", "fio version 3 iolog"):
-        raise InputError(f"{path} does not start with 'fio version 2 iolog' or 3. {_HOW_TO_RECORD}")
+        raise InputError(f"{path} does not start with 'fio version 2 iolog' or 3. ", *_HOW_TO_RECORD)
     for number, words in lines[1:]:
         if " ".join(words).lower().startswith("fio version"):
             raise InputError(

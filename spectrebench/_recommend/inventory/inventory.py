@@ -30,9 +30,9 @@ class Inventory:
 
     Examples
     --------
-    >>> _ = open("db1.txt", "w").write("meltdown: Vulnerable")
-    >>> sb.inventory("db1.txt", protect="user_kernel").table.loc[0, ["host", "flaw", "status"]].tolist()
-    ['db1', 'meltdown', 'lacking']
+    >>> import spectrebench as sb
+    >>> sb.inventory(sb.articles.example_store(), protect="user_kernel").table["host"].nunique()
+    2
     """
 
     def __init__(self, _hosts: list[JudgedHost], _demand: Demand) -> None:
@@ -49,6 +49,7 @@ class Inventory:
 
         Examples
         --------
+        >>> import spectrebench as sb
         >>> sb.inventory(sb.articles.example_store(), protect="user_kernel").to_csv()
         'host,cpu,kernel,flaw,vectors,status,remedy...'
         """
@@ -65,6 +66,7 @@ class Inventory:
         Examples
         --------
         >>> import json
+        >>> import spectrebench as sb
         >>> json.loads(sb.inventory(sb.articles.example_store(), protect="user_user").to_json())["protect"]
         ['user_kernel', 'user_user']
         """
@@ -88,7 +90,7 @@ def hosts_that_are(status: Status, found: Inventory) -> list[str]:
 def inventory(
     paths: Paths = (),
     *,
-    protect: str | Sequence[str],
+    protect: str | Sequence[str] = (),
     ssh: str | Sequence[str] = (),
     fail_on: Literal["exposed"] | None = None,
 ) -> Inventory:
@@ -115,6 +117,7 @@ def inventory(
 
     Examples
     --------
+    >>> import spectrebench as sb
     >>> found = sb.inventory(sb.articles.example_store(), protect="user_kernel")
     >>> found.table.query("flaw == 'meltdown'")["status"].unique().tolist()
     ['protected']

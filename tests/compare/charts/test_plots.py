@@ -68,8 +68,8 @@ def test_bars_are_the_published_values():
     assert sorted(bar.get_width() for bar in ax.patches) == pytest.approx(
         sorted(frame.query("unit == 'B/s'")["value"] / 1e6)
     )
-    assert "MB/s" in ax.get_xlabel() and "published figures" in texts(ax)
-    with pytest.raises(sb.SpectrebenchError, match="different units"):
+    assert "MB/s" in ax.get_xlabel() and "published figures from ComputerBase, April 2018" in texts(ax)
+    with pytest.warns(sb.SpectrebenchWarning, match=r"one unit, so this one leaves out .* metric="):
         plots.bars(frame)
 
 
