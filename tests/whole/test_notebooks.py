@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 import nbformat
 import numpy as np
 import pytest
+from jupyter_client.manager import run_kernel
 from machines import machine
 from notebook_runner import execute
 from studies import simulate
@@ -47,21 +48,50 @@ def test_errors_warnings_and_progress_are_short_and_name_no_source(tmp_path):
     assert "<b>Note.</b> This is a smoke run" in str(shown) and "1 workload" in str(shown[0])
 
 
+@pytest.mark.slow
+def test_completion_and_help_show_nothing_but_their_answer():
+    def shown_after(request):
+        messages = []
+        while not messages or messages[-1]["content"].get("execution_state") != "idle":
+            messages += [
+                one for one in [client.get_iopub_msg(timeout=120)] if one["parent_header"].get("msg_id") == request
+            ]
+        return [one["content"] for one in messages if one["msg_type"] not in ("status", "execute_input")]
+
+    with run_kernel() as client:
+        start = "import spectrebench as sb; result = sb.compare(sb.articles.load('freebsd'), 'nopti+nopcid')"
+        assert shown_after(client.execute(start)) == []
+        for text, name in {
+            "sb.": "inventory",
+            "sb.plots.": "bars",
+            "result.": "table",
+            "result.factors.": "sort",
+        }.items():
+            answer = client.complete(text, reply=True, timeout=120)
+            assert any(match.endswith(name) for match in answer["content"]["matches"]), text
+            assert shown_after(answer["parent_header"]["msg_id"]) == []
+        answer = client.inspect("sb.plots.relative", reply=True, timeout=120)
+        assert ">>> import spectrebench as sb" in answer["content"]["data"]["text/plain"]
+
+
 def test_an_experiment_and_a_recommendation_display_as_tables():
     plan = {"suites": ["cdm6"], "baseline": "<i>", "configs": {"<i>": {"cmdline": "nopti"}, "on": {}}}
     for shown in (sb.experiment(plan, dry_run=True), sb.recommend(protect="none", system=machine("skylake-6.1"))):
         assert shown._repr_html_().count("<tr>") > 5 and "<i>" not in shown._repr_html_()
 
 
-def a_folder():
-    Path("folder").mkdir()
-    for config in ("patched", "unpatched"):
-        shutil.copy(FIXTURES / f"crystaldiskmark-{config}.txt", f"folder/{config}.txt")
-    return 'sb.read("folder")', "unpatched"
+def two_sides():
+    for name, config in (("monday", "unpatched"), ("friday", "patched")):
+        shutil.copy(FIXTURES / f"crystaldiskmark-{config}.txt", f"{name}.txt")
+    return {'"unpatched": []': '"unpatched": ["monday.txt"]', '"patched": []': '"patched": ["friday.txt"]'}
+
+
+def instead_of_the_example(runs, baseline):
+    return {'sb.articles.load("freebsd"), "nopti+nopcid"': f"{runs}, {baseline!r}"}
 
 
 def a_table():
-    return f'sb.read("{FIXTURES}/scores.csv")', "unpatched"
+    return instead_of_the_example(f'sb.read("{FIXTURES}/scores.csv")', "unpatched")
 
 
 def a_screening():
@@ -72,17 +102,19 @@ def a_screening():
         "s.csv", index=False
     )
     sb.import_files("s.csv")
-    return 'sb.load("results")', "c0"
+    return instead_of_the_example('sb.load("results")', "c0")
 
 
-@pytest.mark.parametrize(("source", "charts"), [(a_folder, 2), (a_table, 2), (a_screening, 2)])
-def test_your_own_results(source, charts):
-    _, *cells = sources(NOTEBOOKS[8], "code")
-    runs, baseline = source()
-    names = {"sb": sb, "baseline": baseline, "runs": eval(runs)}
+@pytest.mark.parametrize(("source", "charts"), [(two_sides, 2), (a_table, 2), (a_screening, 2)])
+def test_your_own_results(source, charts, capsys):
+    cells, names = sources(NOTEBOOKS[8], "code"), {}
+    for ours, theirs in source().items():
+        assert ours in cells[0]
+        cells[0] = cells[0].replace(ours, theirs)
     plt.close("all")
     for cell in cells:
         exec(cell, names)
+    assert ("Files for patched: friday.txt" in capsys.readouterr().out) == (source is two_sides)
     drawn = len(plt.get_fignums())
     plt.close("all")
     assert drawn >= charts and Path("report.html").exists() and bool(names["result"].factors) == (source is a_screening)
@@ -113,12 +145,22 @@ def mean(percentages):
 
 
 def figures_of_1():
-    return changes(sb.articles.load("epyc-together"), "unprotected")["store_bypass"][["python", "perl"]]
+    runs = sb.articles.load("epyc-together")
+    verdicts = sb.compare(runs, "unprotected").table.set_index("workload")["verdict"]
+    assert len(verdicts) == 6 and verdicts["sha256"] == "equivalent"
+    return changes(runs, "unprotected")["store_bypass"][["python", "perl"]]
 
 
 def figures_of_2():
+    table = sb.compare(sb.articles.load("computerbase"), "unpatched").table
     found = changes(sb.articles.load("computerbase"), "unpatched")["patched"]
-    copy = found.filter(like="copy").min()
+    copy, copies = found.filter(like="copy").min(), table[table["workload"].str.startswith("copy")]
+    worst, worst_copy = (rows.loc[rows["ratio"].idxmin()] for rows in (table, copies))
+    assert (
+        worst["workload"] == "randread-4k-q32t1" and "960 Pro" in worst["device"] and "960 Pro" in worst_copy["device"]
+    )
+    assert table["device"].nunique() == 5 and table["ci_low"].isna().all()
+    assert set(sb.articles.claims("computerbase")["check"]) == {"follows", "no values to check", "cannot be checked"}
     return [found[["read-128k-q32t1", "randread-4k-q8t8"]].abs().max(), found.min(), 1e4 / (100 + copy) - 100, copy]
 
 
@@ -126,6 +168,8 @@ def figures_of_3():
     found = changes(sb.articles.load("vondra"), "noretpoline-nopti-nopcid", host="e5-2620-v4")
     sides = found["noretpoline-pti-nopcid"], found["noretpoline-pti-pcid"]
     in_memory = [end(side.filter(regex="-ro.*s1000?$")) for side in sides for end in (max, min)]
+    assert found.filter(regex="-ro.*s10000").abs().max() < 2.5 and found.filter(like="-rw").max() > 15
+    assert "follows on average" in set(sb.articles.claims("vondra")["check"])
     retpolines = found["retpoline-nopti-nopcid"].filter(like="-ro").min()
     return [
         *in_memory,
@@ -136,16 +180,29 @@ def figures_of_3():
 
 
 def figures_of_4():
-    steps = sb.history(sb.articles.example_history()).steps.query("verdict == 'slower'")
+    assert set(np.sign(changes(sb.articles.load("blog"), "unpatched"))) == {-1, 1}
+    every = sb.history(sb.articles.example_history()).steps
+    steps = every.query("verdict == 'slower'")
+    assert every["cause"].str.contains("kernel").any() and not steps["cause"].str.contains("kernel").any()
+    assert (steps["cause"].str.contains("microcode").sum(), every["workload"].nunique()) == (3, 4)
     return [100 * (1 - steps.query(f"workload == '{name}'")["ratio"].iloc[-1]) for name in ("redis-get", "pgbench-ro")]
 
 
 def figures_of_5():
+    stated = sb.articles.claims("akiba").set_index("claim")[["low", "high"]]
+    assert stated.filter(regex="^(Hard disk|RAM disk)", axis=0).to_numpy().tolist() == [[0, 0], [-50, -30]]
     drives = sb.compare(sb.articles.load("computerbase"), "unpatched").table.query("workload == 'randread-4k-q32t1'")
     slowest, *_, fastest = drives.sort_values("value_baseline")["ratio"]
-    assert slowest >= 1
-    reads = changes(sb.articles.example_store(), "nopti+noretpoline", suite="cdm6")["pti+retpoline"]
-    return [100 * (1 - fastest), *reads["randread-4k-q1t1"]]
+    table = sb.compare(sb.articles.example_store(), "nopti+noretpoline", suite="cdm6").table.query("primary")
+    assert slowest >= 1 and table.query("config == 'nopti+retpoline'").eval("ci_low < 1 < ci_high").all()
+    both = table.query("config == 'pti+retpoline'").sort_values("value_baseline", ascending=False)
+    faster_first = dict(list(both.groupby("workload")))
+    exceptions = [name for name, pair in faster_first.items() if not pair["ratio"].is_monotonic_increasing]
+    assert (exceptions, len(faster_first)) == (["randread-4k-q32t1"], 8)
+    single, large, deep = (faster_first[name] for name in ("randread-4k-q1t1", "read-128k-q32t1", *exceptions))
+    assert [pair["device"].iloc[0] for pair in (single, large, deep)] == ["RAM disk", "virtual disk", "RAM disk"]
+    assert deep["ci_low"].max() < deep["ci_high"].min()
+    return [100 * (1 - ratio) for ratio in (fastest, *single["ratio"], *large["ratio"], *deep["ratio"][::-1])]
 
 
 def figures_of_6():
@@ -163,17 +220,44 @@ def figures_of_7():
     runs = sb.articles.load("freebsd")
     builds, found = runs.query("workload == 'buildworld'").groupby("config")["value"], changes(runs, "nopti+nopcid")
     widest = 100 * (1 - builds.min()["nopti+nopcid"] / builds.max()["pti+nopcid"])
+    assert 0 < builds.min()["pti+nopcid"] / builds.max()["nopti+nopcid"] - 1 < 0.003 and set(builds.size()) == {9}
     margin = 100 * sb.compare(runs, "nopti+nopcid").margin
     return [widest, found["pti+nopcid", "buildworld"], margin, found["pti+nopcid", "getppid"]]
 
 
 def figures_of_8():
-    calls = changes(sb.articles.load("freebsd"), "nopti+nopcid")[:, "getppid"]
+    calls = sb.compare(sb.articles.load("freebsd").query("workload == 'getppid'"), "nopti+nopcid")
+    speed, verdicts = (calls.table.set_index("config")[column] for column in ("ratio", "verdict"))
+    with pytest.warns(sb.SpectrebenchWarning, match="do not add up"):
+        assert set(calls.effects().query("effect == 'pti x pcid'")["verdict"]) == {"faster"}
+    lines = [speed["pti+nopcid"], speed["pti+pcid"] / speed["nopti+pcid"], speed["pti+pcid"] / speed["pti+nopcid"]]
     shares = (
         sb.compare(sb.articles.load("epyc"), "default").shares().query("workload == 'python'").set_index("mitigation")
     )
-    ratios = [*shares.loc[["ssbd", "total"], "ratio"], *shares.loc["stibp", ["ci_low", "ci_high"]]]
-    return [calls["pti+nopcid"], calls["pti+pcid"], *(100 * (ratio - 1) for ratio in ratios)]
+    assert {verdicts["nopti+pcid"], *shares.loc[["stibp", "unexplained"], "verdict"]} == {"inconclusive"}
+    assert shares.drop("total")["ratio"].prod() == pytest.approx(shares.loc["total", "ratio"])
+    ratios = [*lines, *shares.loc[["ssbd", "total"], "ratio"], 1 + shares.loc["ssbd", "share"]]
+    ratios += [*shares.loc["stibp", ["ci_low", "ci_high"]], shares.loc["unexplained", "ratio"]]
+    return [100 * (ratio - 1) for ratio in ratios]
+
+
+@each_notebook
+@pytest.mark.parametrize(
+    ("word", "use"),
+    {
+        "PTI": r"(\b|no)pti\b",
+        "PCID": "pcid",
+        "STIBP": "stibp",
+        "Retpolines": "retpoline",
+        "Q32T1": r"q\d+ ?t\d",
+    }.items(),
+)
+def test_a_word_of_the_trade_is_explained_before_its_first_use(path, word, use):
+    for cell in nbformat.read(path, as_version=4).cells:
+        if f"**{word}**" in cell.source:
+            return
+        shown = [output.get("data", {}).get("text/plain", output.get("text", "")) for output in cell.get("outputs", [])]
+        assert not re.search(use, " ".join([cell.source, *shown]), re.IGNORECASE)
 
 
 @each_notebook
