@@ -41,7 +41,7 @@ def contents(caption, pages):
 def front_page():
     """The README, whose own table of pages gives their order."""
     readme = (ROOT / "README.md").read_text()
-    manual = re.findall(r"^\| \[.*?\]\((docs/[\w-]+)\.md\)", readme, re.MULTILINE)
+    manual = re.findall(r"^\| \[.*?\]\((docs/[\w/-]+)\.md\)", readme, re.MULTILINE)
     notebooks = [f"notebooks/{path.stem}" for path in sorted((ROOT / "notebooks").glob("*.ipynb"), key=natural)]
     sections = {
         "Manual": manual,

@@ -46,7 +46,7 @@ def read_content(data: bytes, options: TableOptions, named_as_table: bool = True
         return _read_reports(decode(data) if long_grid else text, formats, options)
     if _JSON.match(text):
         raise UnknownFormatError(
-            "it is JSON in an unknown format. docs/importing.md lists the tools whose JSON can be read. Save any "
+            "it is JSON in an unknown format. docs/reference/importing.md lists the tools whose JSON can be read. Save any "
             "other's results as a table."
         )
     try:

@@ -112,7 +112,7 @@ class UnknownFormatError(FormatError):
         super().__init__(
             message
             or "it is in an unknown format: neither the output of a tool that spectrebench reads, nor a table "
-            "with a header. docs/importing.md lists the formats."
+            "with a header. docs/reference/importing.md lists the formats."
         )
 
 

@@ -37,7 +37,7 @@ PARAMETER_COLUMNS = ("operation", "engine", "block_size", "queue_depth", "thread
 
 
 class Measurement(TypedDict, total=False):
-    """One row on its way into the table. docs/store.md says what each column means."""
+    """One row on its way into the table. docs/reference/store.md says what each column means."""
 
     config: str | None
     workload: str | None

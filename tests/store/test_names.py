@@ -1,4 +1,4 @@
-"""Names and checksums are part of format 1, as docs/store.md describes it."""
+"""Names and checksums are part of format 1, as docs/reference/store.md describes it."""
 
 import re
 import zlib

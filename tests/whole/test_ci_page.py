@@ -1,4 +1,4 @@
-"""The scripts of docs/ci.md, run by a real shell."""
+"""The scripts of docs/guides/ci.md, run by a real shell."""
 
 import os
 import re
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.slow
 def files_of_the_page(monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     for text, name in re.findall(
-        r"```\w+\n((?:#!/bin/sh\n)?# (\S+).*?)```", (ROOT / "docs/ci.md").read_text(), re.DOTALL
+        r"```\w+\n((?:#!/bin/sh\n)?# (\S+).*?)```", (ROOT / "docs/guides/ci.md").read_text(), re.DOTALL
     ):
         Path(name).write_text(text)
 

@@ -14,7 +14,7 @@ from support import FIXTURES, ROOT
 import spectrebench as sb
 from spectrebench._cli.app import make_app
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def parses(words):
@@ -53,7 +53,7 @@ def run_example(language, code, names, cli):
             run_line(line, cli)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_examples_and_links(page, cli):
     for side in ("patched", "unpatched"):
         shutil.copy(FIXTURES / f"crystaldiskmark-{side}.txt", f"{side}.txt")
@@ -73,7 +73,7 @@ def test_examples_and_links(page, cli):
 def test_the_manuals_plan_for_three_servers_runs():
     if sb.probe().process.get("store_bypass") != "thread vulnerable":
         pytest.skip("this kernel has no per-process switch")
-    text = re.search(r"# servers.toml\n(.*?)```", (ROOT / "docs" / "suites.md").read_text(), re.DOTALL)[1]
+    text = re.search(r"# servers.toml\n(.*?)```", (ROOT / "docs/reference/suites.md").read_text(), re.DOTALL)[1]
     assert len(text.splitlines()) < 15
     frame = sb.experiment(tomllib.loads(text) | {"blocks": 1, "quick": True, "repeats": 1, "runtime": 1}).measurements
     assert frame.groupby("suite")["config"].nunique().to_dict() == {"nginx": 2, "pgbench": 2, "redis": 2}
@@ -81,6 +81,6 @@ def test_the_manuals_plan_for_three_servers_runs():
 
 
 def test_the_api_page_names_everything_public():
-    text = (ROOT / "docs" / "api.md").read_text()
+    text = (ROOT / "docs/reference/api.md").read_text()
     in_code = re.findall(r"`(?:sb\.)?(?:plots\.|articles\.)?(\w+)[`(]", text)
     assert [name for name in [*sb.__all__, *sb.plots.__all__, *sb.articles.__all__] if name not in in_code] == []

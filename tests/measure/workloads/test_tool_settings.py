@@ -28,7 +28,7 @@ MATRICES = {
     "cdm8-nvme": [("seq", MIB, 8, 1), ("seq", 128 * KIB, 32, 1), ("rand", 4 * KIB, 32, 16), ("rand", 4 * KIB, 1, 1)],
     # Tom's Hardware gives Anvil's random 4K at QD1, QD4 and QD16.
     "anvil": [("rand", 4 * KIB, depth, 1) for depth in (1, 4, 16)],
-    # No article has this grid. docs/suites.md states it.
+    # No article has this grid. docs/reference/suites.md states it.
     "sweep": [("rand", 4 * KIB, depth, threads) for depth in (1, 4, 16, 64) for threads in (1, 2, 4, 8)],
 }
 
