@@ -107,7 +107,7 @@ def nights(rng, levels, kernels, correlation=0.0, workloads=5, wild=0):
 
 
 def nightly_job(rng, count, loss=None, luck=0.01, correlation=0.0, wild=0.0, is_shared=False):
-    """The job of docs/guides/ci.md: 17 tests with 2% to 5% of noise, and a reboot with a new kernel about once a month.
+    """The job of docs/guides/ci.md: 17 tests with 2% to 5% of noise, and a new kernel about once a month.
 
     `loss` has the first test's level on the last nights. A boot's `luck` is each test's own, unless it `is_shared`.
     Each night's noise follows the last by `correlation`. On a `wild` share of the nights, every test loses 30 to 60%.

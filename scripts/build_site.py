@@ -41,14 +41,11 @@ def contents(caption, pages):
 def front_page():
     """The README, whose own table of pages gives their order."""
     readme = (ROOT / "README.md").read_text()
-    manual = re.findall(r"^\| \[.*?\]\((docs/[\w/-]+)\.md\)", readme, re.MULTILINE)
+    rows = re.findall(r"^\| (\w+) \| (\[.*)", readme, re.MULTILINE)
+    parts = [(name, re.findall(r"\]\(([\w/-]+)\.md\)", links)) for name, links in rows]
     notebooks = [f"notebooks/{path.stem}" for path in sorted((ROOT / "notebooks").glob("*.ipynb"), key=natural)]
-    sections = {
-        "Manual": manual,
-        "Notebooks": notebooks,
-        "Reference": ["gallery", "commands", "reference"],
-        "Project": ["CHANGELOG", "CONTRIBUTING"],
-    }
+    sections = dict([*parts[:2], ("Notebooks", notebooks), *parts[2:]])
+    sections["Reference"] += ["gallery", "commands", "reference"]
     return readme + "".join(contents(*section) for section in sections.items())
 
 

@@ -46,8 +46,8 @@ def read_content(data: bytes, options: TableOptions, named_as_table: bool = True
         return _read_reports(decode(data) if long_grid else text, formats, options)
     if _JSON.match(text):
         raise UnknownFormatError(
-            "it is JSON in an unknown format. docs/reference/importing.md lists the tools whose JSON can be read. Save any "
-            "other's results as a table."
+            "it is JSON in an unknown format. docs/reference/importing.md lists the tools whose JSON can be read. "
+            "Save any other's results as a table."
         )
     try:
         grid = long_grid or table_text.from_text(text)

@@ -1,4 +1,7 @@
-"""Which incoming values are known already, and which contradict what is known. docs/reference/importing.md has the rules."""
+"""Which incoming values are known already, and which contradict what is known.
+
+docs/reference/importing.md has the rules.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator

@@ -84,3 +84,8 @@ def test_the_api_page_names_everything_public():
     text = (ROOT / "docs/reference/api.md").read_text()
     in_code = re.findall(r"`(?:sb\.)?(?:plots\.|articles\.)?(\w+)[`(]", text)
     assert [name for name in [*sb.__all__, *sb.plots.__all__, *sb.articles.__all__] if name not in in_code] == []
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"\]\((docs/[\w/-]+\.md)\)", (ROOT / "README.md").read_text().partition("## Manual")[2])
+    assert sorted(ROOT / name for name in listed) == PAGES[1:]
