@@ -14,14 +14,20 @@ from pyarrow import fs
 from spectrebench._model.errors import StoreError, StoreUnavailableError
 from spectrebench._model.files import PathLike, local_path, replace_atomically
 
-# The keys end at the last @, since a secret can hold any character.
-_URI = re.compile(r"(?P<scheme>[a-z][a-z0-9+]+)://(?:(?P<keys>.*)@)?(?P<path>[^?]*)(?P<query>.*)", re.I | re.DOTALL)
+# The keys end at the last @, since a secret can hold any character. A key's name holds no ?, which begins the query.
+_URI = re.compile(r"(?is)(?P<scheme>[a-z][a-z0-9+]+)://(?:(?P<keys>[^:?]*(?::.*)?)@)?(?P<path>[^?]*)(?P<query>.*)")
 _REFUSAL = re.compile(r"ACCESS_DENIED|INVALID_ACCESS_KEY|SIGNATURE|NO_SUCH_BUCKET|HTTP status 40[0134]|[Pp]ermission")
 _CONNECT_SECONDS, _STALL_SECONDS, _ATTEMPTS = 5, 10, 3
 
 
 def is_uri(location: PathLike) -> bool:
     return bool(_URI.fullmatch(str(location)))
+
+
+def name_of(location: PathLike) -> str:
+    """A store's name for messages. A URI's keys and query can hold secrets, so they are left out."""
+    uri = _URI.fullmatch(str(location))
+    return f"{uri['scheme'].lower()}://{uri['path']}" if uri else str(location)
 
 
 class Store:
@@ -32,12 +38,13 @@ class Store:
 
     def __init__(self, location: PathLike) -> None:
         uri = _URI.fullmatch(str(location))
-        #: For messages. A URI can carry keys, which are left out.
-        self.name = f"{uri['scheme'].lower()}://{uri['path']}" if uri else str(location)
+        self.name = name_of(location)
         try:
             self.filesystem, self.root = _open(uri) if uri else (fs.LocalFileSystem(), _absolute(location))
         except (pa.ArrowException, OSError) as error:
-            cause = re.sub(r"(?s)(?<=://).*@", "", str(error))
+            cause = str(error)
+            if uri:  # pyarrow quotes the URI
+                cause = re.sub(r"(?s)(?<=://).*@", "", cause.replace(uri["query"], ""))
             raise StoreError(f"Cannot open the store {self.name}: {cause}") from None
         #: Tells stores apart, also those of one name on two servers.
         self.address = self.name + uri["query"] if uri else self.root

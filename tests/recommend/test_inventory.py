@@ -1,6 +1,9 @@
 import io
 import json
 import os
+import re
+import subprocess
+import sys
 import threading
 from dataclasses import replace
 from pathlib import Path
@@ -80,6 +83,15 @@ def test_two_hundred_hosts_are_grouped_worst_first_on_one_screen(cli):
     assert "meltdown, spectre_v1: Take mitigations=off off" in shown.out and "broken000.txt holds no" in shown.out
 
 
+def test_one_flaw_that_any_code_reaches_is_worse_than_three_that_need_a_sibling_thread():
+    save("fleet/siblings.json", machine("skylake-smt-host"))
+    save("fleet/anyone.json", machine("zen3-6.12", spectre_v1="Vulnerable"))
+    assert re.findall(r"LACKING on 1 host: (\w+)", repr(sb.inventory("fleet", protect="user_kernel"))) == [
+        "anyone",
+        "siblings",
+    ]
+
+
 def test_groups_that_do_not_fit_the_screen_are_counted_and_are_all_in_the_other_forms(cli):
     flaws = ["meltdown", "spectre_v1", "retbleed", "gather_data_sampling", "mds", "srbds"]
     for number in range(1, 64):
@@ -87,6 +99,7 @@ def test_groups_that_do_not_fit_the_screen_are_counted_and_are_all_in_the_other_
         save(f"fleet/={number}.json", machine("skylake-smt-host", **off))
     arguments = ("inventory", "fleet", "--protect", "user_kernel", "--protect", "no_cross_thread")
     lines = cli(*arguments).out.splitlines()
+    assert "(protecting user_kernel)" in lines[0] and "With no_cross_thread" in " ".join(lines)
     counts = [int(line.partition(" on ")[2].split()[0]) for line in lines if line.startswith("LACKING")]
     assert len(lines) <= 40 and max(map(len, lines)) <= 110 and sum(counts) == 63 and lines[2].endswith(": =63")
     rows = json.loads(cli(*arguments, "--format", "json").out)["table"]
@@ -138,20 +151,39 @@ def test_whatever_cannot_be_judged_is_unknown_with_its_cause_and_stops_no_other(
     assert len(causes) == 6 and "protected" in set(table.query("host == 'good'")["status"])
 
 
+def test_the_file_that_takes_the_output_is_no_host():
+    save("fleet/db1.json", machine("zen3-6.12"))
+    with Path("fleet/inventory.txt").open("w") as output:
+        command = [sys.executable, "-m", "spectrebench", "inventory", "fleet", "--protect", "user_kernel"]
+        subprocess.run(command, stdout=output, check=True)
+    assert Path("fleet/inventory.txt").read_text().startswith("Of 1 host, 1 is protected")
+
+
+def test_a_store_that_cannot_be_opened_is_named_without_its_keys():
+    found = sb.inventory("nonsense://key:SECRET@bucket/runs?token=SECRET", protect="user_kernel")
+    assert found.table["host"].tolist() == ["nonsense://bucket/runs"] and "SECRET" not in found.to_csv()
+
+
 def test_a_store_gives_each_hosts_last_state_of_its_most_protected_config():
     fixed, old = machine("zen3-6.12"), machine("zen3-6.12", tsa="Vulnerable: No microcode")
     off = machine("zen3-6.12", cmdline="mitigations=off", spectre_v1="Vulnerable", tsa="Vulnerable")
     nights = {"a": [("on", old), ("on", fixed), ("off", off)], "b": [("on", old), ("on", fixed), ("on", old)]}
+    # The same mitigations run in both states, so the later one counts.
+    nights["d"] = [("before", fixed), ("after", machine("zen3-6.12", old_microcode="Vulnerable"))]
     rows = [
         columns(state) | {"host": host, "config": config, "time": f"2026-01-0{day}", "workload": "w", "value": day}
         for host, runs in (nights | {"c": [("on", sb.State())]}).items()
         for day, (config, state) in enumerate(runs, 1)
     ]
-    pd.DataFrame(rows).assign(unit="B/s").to_parquet("runs.parquet")
+    pd.DataFrame(rows[::-1]).assign(unit="B/s").to_parquet("runs.parquet")
     sb.import_files("runs.parquet", store="all/results")
     found = sb.inventory("all", protect="user_kernel")
     gaps = found.table.query("status in ['lacking', 'unknown']")[["host", "flaw", "status"]]
-    assert gaps.to_numpy().tolist() == [["b", "tsa", "lacking"], ["c", "state", "unknown"]]
+    assert sorted(gaps.to_numpy().tolist()) == [
+        ["b", "tsa", "lacking"],
+        ["c", "state", "unknown"],
+        ["d", "old_microcode", "unknown"],
+    ]
     assert "may not be how it runs now" in repr(found)
 
 

@@ -98,9 +98,19 @@ def test_keys_in_a_uri_reach_the_client_with_time_limits_and_stay_out_of_the_nam
     assert (store.name, store.path("x"), store.local) == ("s3://bucket/runs", "bucket/runs/x", False)
 
 
-def test_keys_stay_out_of_the_error_of_an_unknown_file_system():
+@pytest.mark.parametrize(
+    "uri",
+    [
+        "nothing://key:secret@host/x",
+        "nothing://key:a?b=secret@host/x",
+        "nothing://key:secret@host/x?token=secret",
+        "nothing://host/x?endpoint=127.0.0.1:1&token=a@secret",
+        "nothing://host/x?token=a secret",
+    ],
+)
+def test_keys_and_the_query_stay_out_of_the_error_of_a_store_that_cannot_be_opened(uri):
     with pytest.raises(StoreError, match=r"store nothing://host/x: .*nothing://host/x") as raised:
-        Store("nothing://key:secret@host/x")
+        Store(uri)
     assert "secret" not in str(raised.value)
 
 

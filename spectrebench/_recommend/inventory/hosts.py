@@ -16,7 +16,7 @@ from spectrebench._model.files import PathLike, expanded, is_our_own_output, loc
 from spectrebench._model.frames import to_frame
 from spectrebench._recommend.advice import most_protected_state
 from spectrebench._store.loading import load_table
-from spectrebench._store.location import Store, is_uri
+from spectrebench._store.location import Store, is_uri, name_of
 from spectrebench._store.names import RunName
 from spectrebench._store.selection import Selection
 from spectrebench._system import procfs
@@ -62,8 +62,7 @@ def _at(given: PathLike, seen: set[str]) -> Iterator[Host]:
         else:
             yield from (host for path in expanded(local_path(given)) for host in _below(path, seen))
     except SpectrebenchError as error:
-        name = re.sub(r"(?s)(?<=://).*@|\?.*", "", str(given)) if is_uri(given) else str(given)
-        yield Host(name, name, error)
+        yield Host(name_of(given), name_of(given), error)
 
 
 def _below(path: Path, seen: set[str]) -> Iterator[Host]:
