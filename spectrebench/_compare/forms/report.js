@@ -54,8 +54,10 @@ function offerTools() {
   tools.hidden = false;
   tools.addEventListener("input", filter);
   tools.addEventListener("submit", (event) => event.preventDefault());
-  // After Back, a browser fills in the form without an event of its own.
-  addEventListener("pageshow", () => setTimeout(filter));
+  // After Back, a browser refills a form only at times, and with no event. So the page keeps the filters itself.
+  tools.addEventListener("input", () => history.replaceState(Object.fromEntries(new FormData(tools)), ""));
+  for (const field of tools.querySelectorAll("[name]")) field.value = history.state?.[field.name] ?? "";
+  filter();
   // No button goes into a heading, since a browser then stops repeating it on each printed page.
   for (const heading of document.querySelectorAll(".results th")) {
     if (heading.closest("table").tBodies[0].rows[0].cells[heading.cellIndex].matches(".chart, [data-name]")) continue;

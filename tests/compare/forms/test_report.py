@@ -83,6 +83,12 @@ TOUCHING_TICKS = """() => [...document.querySelectorAll('.track span + span')].f
 LAYOUT_FAULTS = (CUT_OFF, BROKEN_NUMBERS, BROKEN_NAMES, TOUCHING_TICKS)
 
 
+def visit(page, file):
+    page.goto("about:blank")  # a reload would keep the filters
+    page.goto(file.as_uri())
+    return page
+
+
 @pytest.fixture(scope="module", params=[2, pytest.param(14, marks=pytest.mark.slow)])
 def long_report(request, browser, tmp_path_factory):
     """22 queries on two hosts, of which the second host loses nothing. Gives the page, and the configs compared."""
@@ -92,11 +98,11 @@ def long_report(request, browser, tmp_path_factory):
     for host, loss in (("db1", 0.3), ("db2", 0)):
         frame = simulate(rng, {name: 1 - loss * (name == "pti+retpoline") for name in names}, 4, workloads=22)
         frames.append(
-            frame.assign(host=host, workload=[f"tpch-q{int(name[1:]) + 1:02}-50g" for name in frame["workload"]])
+            frame.assign(host=host, workload=[f"tpch-q{int(name[1:]) + 1:02}-10g" for name in frame["workload"]])
         )
     file = sb.report(sb.compare(pd.concat(frames), names[0]), tmp_path_factory.mktemp("long") / "report.html")
     page = browser.new_page()
-    return lambda: page.goto(file.as_uri()) and page, len(names) - 1
+    return lambda: visit(page, file), len(names) - 1
 
 
 def visible(page, column=1):
@@ -109,9 +115,12 @@ def test_a_search_finds_whole_names_and_counts_them(long_report):
     page, configs = long_report[0](), long_report[1]
     for words in ("Query 5", " query  5", "tpch-q05"):
         page.fill("input[type=search]", words)
-        assert visible(page) == ["Query 5, 50 GB"] * 2 * configs
+        assert visible(page) == ["Query 5, 10 GB"] * 2 * configs
     page.fill("input[type=search]", "db2 query 5 postgresql")
-    assert visible(page) == ["Query 5, 50 GB"] * configs
+    assert visible(page) == ["Query 5, 10 GB"] * configs
+    for number in (1, 10):
+        page.fill("input[type=search]", f"query {number}")
+        assert set(visible(page)) == {f"Query {number}, 10 GB"}
     page.fill("input[type=search]", "(")
     assert visible(page) == []
     if configs > 1:
@@ -157,7 +166,7 @@ def example_report(browser, tmp_path_factory):
     result = sb.compare(store, "nopti+noretpoline", suite=["redis", "pgbench"], config="pti+retpoline")
     file = sb.report(result, tmp_path_factory.mktemp("example") / "report.html")
     page = browser.new_page()
-    return lambda: page.goto(file.as_uri()) and page
+    return lambda: visit(page, file)
 
 
 def shown_names(page):
