@@ -72,7 +72,7 @@ def lines(**texts):
         ({"tool_version": ["1", "2"], "tool": "command", "suite": "s"}, {"s version": ("1", "2")}),
         ({"tool_version": ["1", "2"]}, {"tool version": ("1", "2")}),
         ({"cmdline": ["ro", "initrd=x ro nopti"]}, {"command line": ("ro", "ro nopti")}),
-        ({"cmdline": ["BOOT_IMAGE=a ro", "BOOT_IMAGE=b ro spectrebench.once=1"]}, None),
+        ({"cmdline": ["BOOT_IMAGE=a ro", "BOOT_IMAGE=b ro rd.timeout=600 spectrebench.once=1"]}, None),
         ({"vulnerabilities": [lines(), lines(tsa="Vulnerable")]}, {"tsa": (None, "Vulnerable")}),
         ({"vulnerabilities": [lines(tsa="Vulnerable"), lines()]}, None),
         ({"vulnerabilities": [None, lines()]}, None),

@@ -70,3 +70,10 @@ def test_the_json_of_the_windows_module():
 @pytest.mark.filterwarnings("error")
 def test_public_pastes_are_read_whole(samples):
     assert sum(bool(sb.probe(file).vulnerabilities) for file in (samples / "pasted").iterdir()) >= 14
+
+
+def test_an_empty_paste_gets_our_error_and_no_complaint_of_a_library(tmp_path, caplog):
+    (tmp_path / "state.txt").touch()
+    with pytest.raises(sb.SpectrebenchError, match=r"state\.txt"):
+        sb.probe(tmp_path / "state.txt")
+    assert caplog.text == ""

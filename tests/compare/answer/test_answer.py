@@ -109,6 +109,7 @@ def test_the_one_host_of_many_that_chance_flags_is_not_called_firm():
     result = sb.compare(frame, "off")
     assert "slower" in set(result.summary["verdict"]) and "one of 40 hosts or drives could" in result.sentence
     assert "firm" not in result.sentence and "plan screening" not in result.sentence
+    assert "beyond chance" not in page_of(result).select_one(".certainty").text
 
 
 def test_a_summary_is_named_only_after_the_suites_that_it_holds():

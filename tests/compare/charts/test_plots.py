@@ -73,6 +73,14 @@ def test_bars_are_the_published_values():
         plots.bars(frame)
 
 
+def test_of_mixed_units_a_chart_draws_that_of_most_tests(rng):
+    frame = simulate(rng, {"a": 1, "b": 0.5}, 3, workloads=3)
+    first, *others = frame["workload"].unique()
+    with pytest.warns(sb.SpectrebenchWarning, match=f"leaves out {first}\\."):
+        ax = plots.bars(frame.assign(unit=frame["unit"].where(frame["workload"] != first, "s")))
+    assert len(ax.patches) == 2 * len(others)
+
+
 @pytest.mark.parametrize("length", [10, 13, 16])
 def test_level_labels_do_not_touch_beside_a_long_legend(rng, length):
     frame = simulate(rng, {"nopti+noretpoline": 1, "pti+retpoline": 0.8}, 3)

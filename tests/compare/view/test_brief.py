@@ -1,7 +1,9 @@
 """The report's first screen, for a reader who will not read on."""
 
 import re
+from dataclasses import replace
 
+import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 from machines import machine
@@ -59,6 +61,20 @@ def test_it_speaks_of_protections_only_where_they_are_known_to_be_the_difference
 @pytest.mark.parametrize(("ratio", "boots"), [(0.7, 1), (1, 3)], ids=["provisional", "no change"])
 def test_only_a_firm_change_is_beyond_chance(rng, ratio, boots):
     assert "beyond chance" not in parts(measured(rng, {"unpatched": 1, "patched": ratio}, boots))["certainty"]
+
+
+def test_a_switch_of_one_process_is_to_be_weighed_and_not_simply_kept(rng):
+    frame = measured(rng, {"unpatched": 1, "patched": 0.7})
+    base = machine("skylake-6.1")
+    states = {"patched": replace(base, process={"ssbd": "on"}), "unpatched": replace(base, process={"ssbd": "off"})}
+    recorded = pd.DataFrame.from_dict({config: columns(state) for config, state in states.items()}, "index")
+    found = parts(frame.join(recorded[["vulnerabilities", "switches"]], on="config"))
+    assert found["step"].startswith("What to do. Only processes that have the switch on pay this.")
+
+
+def test_two_commands_are_not_taken_for_protections_whatever_they_are_called(rng):
+    found = parts(measured(rng, {"unpatched": 1, "patched": 0.7}).assign(workload="the commands"))
+    assert "protections" not in " ".join(found.get(part, "") for part in ("headline", "subject", "step"))
 
 
 def test_the_page_names_no_path_of_its_author(rng, tmp_path):

@@ -169,6 +169,10 @@ def test_a_boot_is_over_only_once_start_up_has_finished(on_server, server, pause
     assert pauses == [2, 2, 2] * 2 and server.timeouts[server.scripts.index("systemctl is-system-running")] == 60
 
 
+def test_a_boot_waits_for_its_root_as_long_as_the_plan_waits_for_the_boot(on_server, server):
+    assert " rd.timeout=91 " in boot(on_server(Kexec, server, boot_timeout=90.5)).cmdline
+
+
 def test_the_boot_that_is_still_going_down_is_not_taken_for_the_new_one(on_server, server, pauses):
     server.on("systemctl kexec", "")
     with pytest.raises(TargetError, match="did not come back within 30 s"):

@@ -84,6 +84,27 @@ UNREPORTED = doubt(HOST, Remedy.WHOLE_STATE, "says nothing")
         ("zen1-smt", "vmscape", {}, [lack(HOST, Remedy.SMT_OFF, "offers no STIBP", "stibp")]),
         ("sapphire-6.12", "vmscape", {}, []),
         (
+            "skylake-6.1",
+            "vmscape",
+            {"spectre_v2": "Vulnerable: eIBRS with unprivileged eBPF"},
+            [doubt(HOST, Remedy.READING, "does not show STIBP", "stibp")],
+        ),
+        (
+            "nx-huge-pages-off",
+            "itlb_multihit",
+            {"cmdline": "nosmt", "protection_changes": {"words": None}},
+            [doubt(HOST, Remedy.WHOLE_STATE, "huge pages")],
+        ),
+        ("nx-huge-pages-off", "itlb_multihit", {"cmdline": "kvm.nx_huge_pages=off kvm.nx_huge_pages=force"}, []),
+        ("nx-huge-pages-off", "itlb_multihit", {"cmdline": "mitigations=off"}, [lack(HOST, Remedy.SETTING, "hang")]),
+        *(
+            ("guest-with-masked-model", "retbleed", {"cpuinfo": {"QEMU.*": model}}, expected)
+            for model, expected in (
+                ("Common KVM processor", [doubt(KERNEL | HOST, Remedy.CPU_MODEL, "generic CPU model")]),
+                ("AMD EPYC-Milan Processor", []),
+            )
+        ),
+        (
             "zen2-6.12",
             "smt",
             {"retbleed": "Vulnerable", "protection_changes": {"smt": None}},
@@ -180,6 +201,10 @@ def test_what_is_open_and_what_would_close_it(name, subject, changes, expected):
             ("zen3-6.12", flaw, KERNEL, f"auto,{off}", {}, at_fault)
             for flaw in ("tsa", "bhi", SRSO)
             for off, at_fault in (("no_user_kernel,no_user_user", ["no_user_kernel"]), ("no_guest_host", []))
+        ),
+        *(
+            ("bhi-no-guest-host", "bhi", KERNEL, "auto,no_guest_host", {"spectre_v2": ("BHI: .*", line)}, at_fault)
+            for line, at_fault in (("BHI: Vulnerable", ["no_guest_host"]), ("BHI: Vulnerable, KVM: SW loop", []))
         ),
         # A kernel that is too old for the vectors ignores them, unless nothing else explains the lack.
         ("zen2-6.12", "vmscape", HOST, "auto,no_guest_host vmscape=off", {"vmscape": "Vulnerable"}, ["vmscape=off"]),

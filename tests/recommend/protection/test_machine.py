@@ -107,6 +107,15 @@ def test_a_state_is_cut_where_it_lacks_one_of_the_first_files(kept, is_cut):
     assert bool(protection_of(state).cut_out) == is_cut
 
 
+@pytest.mark.parametrize(("l1tf", "is_cut"), [("Not affected", False), ("Mitigation: PTE Inversion", True)])
+def test_a_paste_that_skips_an_older_flaw_is_cut_only_where_not_affected_seems_filtered_out(l1tf, is_cut):
+    whole = machine("skylake-6.1", kernel="custom", cpuinfo={"bugs.*": ""}, l1tf=l1tf)
+    kept = ("meltdown", "spectre_v1", "spectre_v2", "l1tf")
+    state = replace(whole, vulnerabilities=Vulnerabilities((name, whole.vulnerabilities[name]) for name in kept))
+    protection = protection_of(state)
+    assert protection.cut_out == ("spec_store_bypass",) * is_cut and protection.may_be_cut
+
+
 @pytest.mark.parametrize(
     ("reported", "changes", "smt"),
     [
