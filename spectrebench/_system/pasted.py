@@ -1,16 +1,15 @@
 """A state from what a user brings: a copied root, a file of pasted output, or the text itself."""
 
-import json
 import os
 import re
-from dataclasses import fields, replace
+from dataclasses import replace
 
 from spectrebench._model.errors import InputError, warn
 from spectrebench._model.files import PathLike, decode, local_path, read_bytes
 from spectrebench._model.words import listing
-from spectrebench._system import checker, lscpu, phoronix_security, procfs, windows
+from spectrebench._system import checker, lscpu, own_json, phoronix_security, procfs, windows
 from spectrebench._system.catalogue import FILE_OF_CVE, is_windows
-from spectrebench._system.state import Cpu, State, Vulnerabilities
+from spectrebench._system.state import State, Vulnerabilities
 from spectrebench._system.status import Vulnerability, wording
 from spectrebench._system.wrapping import unwrapped
 
@@ -49,7 +48,7 @@ def read_state(source: PathLike) -> State:
 
 def _parse(text: str, name: str) -> State:
     try:
-        if state := _own_json(text):
+        if state := _from_own_json(text, name):
             return state
         whole = unwrapped(text)
         _refuse_several(text, whole, name)
@@ -66,6 +65,15 @@ def _parse(text: str, name: str) -> State:
         )
     if unread := _unread(state, text, whole):
         warn(f"{name}: these lines speak of a flaw, and could not be read: {listing(map(repr, unread), 4)}.")
+    return state
+
+
+def _from_own_json(text: str, name: str) -> State | None:
+    if not (found := own_json.parse(text, name)):
+        return None
+    state, around = found
+    if _SPEAKS_OF_A_FLAW.search(around):
+        raise InputError(f"{name} holds a second state beside that of probe --json. Put each in a file of its own.")
     return state
 
 
@@ -118,19 +126,3 @@ def _unread(state: State, text: str, whole: str) -> list[str]:
     read = ["".join(wording(line.text)) for line in state.vulnerabilities.values()]
     statuses = ((line.strip(), _SPEAKS_OF_A_FLAW.search(line)) for line in whole.splitlines())
     return [line for line, found in statuses if found and not any("".join(wording(found[0])) in one for one in read)]
-
-
-def _own_json(text: str) -> State | None:
-    if not (text.lstrip().startswith("{") and '"vulnerabilities"' in text):
-        return None
-    saved = json.loads(text)
-    return replace(
-        State(**{field.name: saved[field.name] for field in fields(State) if field.name in saved}),
-        kernel_log=tuple(saved.get("kernel_log", ())),
-        cpu=Cpu(**saved["cpu"] | {name: tuple(saved["cpu"].get(name, ())) for name in ("flags", "bugs")}),
-        vulnerabilities=Vulnerabilities(
-            (name, Vulnerability.from_text(line["text"]))
-            for name, line in saved["vulnerabilities"].items()
-            if line["text"]
-        ),
-    )

@@ -2,11 +2,9 @@
 
 import json
 import subprocess
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from machines import machine
 
 import spectrebench as sb
 from spectrebench._system.state import Cpu
@@ -109,16 +107,6 @@ def test_the_files_own_lines_win_over_lscpus_beside_them():
         "vulnerable",
         "partial",
     ] and state.cpu.family == 6
-
-
-def test_every_field_survives_our_own_json():
-    more = {"host": "db1", "boot": "1", "governor": "g", "emulated": True, "process": {"a": "b"}, "firmware": "f"}
-    state = replace(machine("skylake-6.1", meltdown=None), kernel_log=("a line",), **more)
-    assert sb.probe(json.dumps(state.to_dict(), indent=1)) == state
-    older = state.to_dict()
-    assert set(older) == set(vars(state)) and older["vulnerabilities"]["retbleed"]["parts"] == ["IBRS"]
-    del older["kernel_log"], older["cpu"]["bugs"]
-    assert sb.probe(f"\n {json.dumps(older)}") == replace(state, kernel_log=(), cpu=replace(state.cpu, bugs=()))
 
 
 @pytest.mark.parametrize(
