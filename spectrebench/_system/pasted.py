@@ -72,8 +72,11 @@ def _from_own_json(text: str, name: str) -> State | None:
     if not (found := own_json.parse(text, name)):
         return None
     state, around = found
-    if _SPEAKS_OF_A_FLAW.search(around):
-        raise InputError(f"{name} holds a second state beside that of probe --json. Put each in a file of its own.")
+    if line := next(filter(_SPEAKS_OF_A_FLAW.search, around.splitlines()), None):
+        raise InputError(
+            f"{name} holds a second state, or a line that reads like one: {line.strip()[:60]!r}. "
+            "Keep the output of probe --json in a file of its own."
+        )
     return state
 
 

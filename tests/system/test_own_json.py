@@ -66,6 +66,11 @@ def test_a_second_state_is_refused(text):
         sb.probe(text)
 
 
+def test_a_line_that_only_reads_like_a_state_is_quoted():
+    with pytest.raises(sb.SpectrebenchError, match=r"reads like one: 'Is db1 vulnerable\?'"):
+        sb.probe(f"Hello,\nIs db1 vulnerable?\n{SAVED}")
+
+
 @pytest.mark.parametrize("value", [None, True, 7, -1.5, "", "n/a", [], [1], {}, {"a": 1}], ids=repr)
 def test_no_value_in_one_hosts_file_stops_an_inventory(value):
     Path("fleet").mkdir()
